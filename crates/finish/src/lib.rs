@@ -1,0 +1,1 @@
+//! Turns code with assigned registers into bytes.

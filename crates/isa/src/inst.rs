@@ -1,0 +1,186 @@
+//! One hardware instruction, in a form that is the same for every processor family.
+//!
+//! Operands stand at fixed places, whatever the encoding or the assembly text does with them:
+//!
+//! | kind | `defs` | `srcs` |
+//! | --- | --- | --- |
+//! | scalar ALU | result | sources; the 16-bit field of SOPK and SOPP is `mods.imm` |
+//! | vector ALU | result, carry out (a compare's mask is its result) | sources; a carry in or a `v_cndmask` mask is the third, the VCC of `v_div_fmas` the fourth |
+//! | scalar memory | data | base, scalar offset |
+//! | global, flat, scratch | data | vector address, data, scalar address |
+//! | buffer | data | vector address, data, scalar offset, resource |
+//! | LDS | data | address, first data, second data |
+//!
+//! VCC is always spelled out, even where a short encoding implies it, and so is the accumulator of `v_fmac` and its
+//! kin (the third source, equal to the result). SCC, EXEC and M0 are implied by the opcode.
+
+use crate::Op;
+
+/// A register file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum File {
+    /// Scalar registers, with the named ones numbered as in [`Reg`]'s constants.
+    Sgpr,
+    /// Vector registers.
+    Vgpr,
+    /// CDNA's accumulator registers.
+    Agpr,
+}
+
+/// `count` consecutive 32-bit registers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Reg {
+    pub file: File,
+    pub index: u8,
+    pub count: u8,
+}
+
+impl Reg {
+    pub const VCC_INDEX: u8 = 106;
+    pub const TTMP_INDEX: u8 = 108;
+    pub const M0_INDEX: u8 = 124;
+    /// Reads as zero and drops writes (RDNA).
+    pub const NULL_INDEX: u8 = 125;
+    pub const EXEC_INDEX: u8 = 126;
+
+    pub const M0: Reg = Reg::sgpr(Self::M0_INDEX, 1);
+
+    pub const fn sgpr(index: u8, count: u8) -> Reg {
+        Reg { file: File::Sgpr, index, count }
+    }
+
+    pub const fn vgpr(index: u8, count: u8) -> Reg {
+        Reg { file: File::Vgpr, index, count }
+    }
+
+    pub const fn agpr(index: u8, count: u8) -> Reg {
+        Reg { file: File::Agpr, index, count }
+    }
+
+    /// VCC, for a lane mask of `dwords` registers.
+    pub const fn vcc(dwords: u8) -> Reg {
+        Reg::sgpr(Self::VCC_INDEX, dwords)
+    }
+
+    /// EXEC, for a lane mask of `dwords` registers.
+    pub const fn exec(dwords: u8) -> Reg {
+        Reg::sgpr(Self::EXEC_INDEX, dwords)
+    }
+
+    /// The register numbers covered.
+    pub fn range(self) -> std::ops::Range<usize> {
+        usize::from(self.index)..usize::from(self.index) + usize::from(self.count)
+    }
+
+    pub fn overlaps(self, other: Reg) -> bool {
+        self.file == other.file && self.range().start < other.range().end && other.range().start < self.range().end
+    }
+}
+
+/// A read-only source that is neither a register nor a constant.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Special {
+    SharedBase,
+    SharedLimit,
+    PrivateBase,
+    PrivateLimit,
+    PopsExitingWaveId,
+    Vccz,
+    Execz,
+    Scc,
+    LdsDirect,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Operand {
+    /// No operand here, or `off`.
+    #[default]
+    None,
+    Reg(Reg),
+    /// A constant that the operand field itself holds, by its code (128 to 208, 240 to 248).
+    Inline(u8),
+    /// A constant in the dword after the instruction.
+    Literal(u32),
+    Special(Special),
+}
+
+/// The part of a register that an SDWA operand names.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Select {
+    Byte0,
+    Byte1,
+    Byte2,
+    Byte3,
+    Word0,
+    Word1,
+    #[default]
+    Dword,
+}
+
+/// What an SDWA instruction does with the bits of its destination that it does not select.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Unused {
+    #[default]
+    Pad,
+    SignExtend,
+    Preserve,
+}
+
+/// Fields that only some encodings have.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Extension {
+    #[default]
+    None,
+    Dpp { control: u16, row_mask: u8, bank_mask: u8, bound_control: bool, fetch_inactive: bool },
+    Dpp8 { lanes: [u8; 3], fetch_inactive: bool },
+    /// `sign_extend` has a bit per source.
+    Sdwa { dst: Select, unused: Unused, srcs: [Select; 2], sign_extend: u8 },
+    Mfma { cbsz: u8, abid: u8, blgp: u8 },
+}
+
+bitflags::bitflags! {
+    /// The one-bit fields of an instruction.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    pub struct Flags: u16 {
+        const CLAMP = 1;
+        /// `sc0` on gfx942. On an atomic: return the old value.
+        const GLC = 1 << 1;
+        /// `nt` on gfx942.
+        const SLC = 1 << 2;
+        const DLC = 1 << 3;
+        const SC1 = 1 << 4;
+        const OFFEN = 1 << 5;
+        const IDXEN = 1 << 6;
+        /// The load writes LDS, not registers.
+        const LDS = 1 << 7;
+        const GDS = 1 << 8;
+        const TFE = 1 << 9;
+    }
+}
+
+/// Everything about an instruction but its opcode and operands. `neg` to `op_sel_hi` have a bit per source.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Modifiers {
+    /// A memory offset in bytes, the 16-bit field of SOPK and SOPP, or `offset0 | offset1 << 8` of a paired LDS access.
+    pub imm: i32,
+    pub flags: Flags,
+    /// `neg_lo` in packed instructions.
+    pub neg: u8,
+    /// `neg_hi` in packed instructions.
+    pub abs: u8,
+    /// Selects the high half of a 16-bit source; bit 3, of the result. Short true16 encodings decode to this too.
+    pub op_sel: u8,
+    pub op_sel_hi: u8,
+    pub omod: u8,
+    pub extension: Extension,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Inst {
+    pub op: Op,
+    /// Use the VOP3 encoding of an opcode that also has a short one. False for every other opcode.
+    pub long: bool,
+    pub defs: [Operand; 2],
+    pub srcs: [Operand; 4],
+    pub mods: Modifiers,
+}

@@ -1,0 +1,1 @@
+//! The machine IR, before and after register assignment.

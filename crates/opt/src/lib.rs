@@ -1,0 +1,1 @@
+//! Passes that link, optimise and prepare the IR.

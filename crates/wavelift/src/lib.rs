@@ -1,0 +1,1 @@
+//! A compiler from LLVM IR to AMD GPU code objects.

@@ -1,1 +1,22 @@
 //! The SSA intermediate representation and its analyses.
+//!
+//! The IR has LLVM's semantics in a flatter form. A function's [`Body`] is a few arrays indexed by `u32` ids and owns
+//! all that it refers to but aggregate types and symbols, so a snapshot is a `clone`. There are no use lists: a pass
+//! rebuilds a block's instruction list and redirects uses with [`Body::replace`] and [`Body::resolve_aliases`].
+
+pub mod analysis;
+mod body;
+mod builder;
+mod error;
+mod intrinsic;
+mod module;
+mod op;
+mod types;
+
+pub use body::{Block, BlockData, Body, Inst, Value};
+pub use builder::Builder;
+pub use error::Error;
+pub use intrinsic::Intrinsic;
+pub use module::{Function, Global, Module, Param, Symbol};
+pub use op::{Access, AtomicOp, Flags, FloatTest, IntTest, Op, Ordering, Scope};
+pub use types::{AddressSpace, Kind, Type};

@@ -1,0 +1,239 @@
+//! A function's instructions and control-flow graph.
+
+use std::collections::hash_map::Entry;
+use std::ops::{Index, IndexMut, Range};
+
+use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use crate::{Flags, Op, Type};
+
+/// An instruction, and the value that it computes.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Default)]
+pub struct Value(u32);
+entity_impl!(Value, "%");
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Default)]
+pub struct Block(u32);
+entity_impl!(Block, "block");
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Inst {
+    pub op: Op,
+    pub ty: Type,
+    pub flags: Flags,
+    /// The line of the input that it came from.
+    pub line: u32,
+    /// Its entry in the module's table of notes (source location, range, alias scopes...); 0 for none.
+    pub note: u32,
+    first_operand: u32,
+    operand_count: u32,
+}
+
+impl Inst {
+    pub fn new(op: Op, ty: Type) -> Inst {
+        Inst { op, ty, flags: Flags::empty(), line: 0, note: 0, first_operand: 0, operand_count: 0 }
+    }
+
+    /// Another operation at the same place in the input, with the same flags and notes.
+    pub fn with(self, op: Op, ty: Type) -> Inst {
+        Inst { op, ty, ..self }
+    }
+
+    fn operands(&self) -> Range<usize> {
+        self.first_operand as usize..(self.first_operand + self.operand_count) as usize
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct BlockData {
+    pub phis: Vec<Value>,
+    /// Ends in a terminator.
+    pub insts: Vec<Value>,
+    /// One for each edge, so a block may be listed twice.
+    pub preds: SmallVec<[Block; 4]>,
+    pub succs: SmallVec<[Block; 4]>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Body {
+    pub blocks: PrimaryMap<Block, BlockData>,
+    /// The value of each parameter.
+    pub params: Vec<Value>,
+    insts: PrimaryMap<Value, Inst>,
+    operands: Vec<Value>,
+    constants: FxHashMap<(Op, Type), Value>,
+    has_aliases: bool,
+}
+
+impl Body {
+    /// The first block, which has no predecessors.
+    pub const ENTRY: Block = Block(0);
+
+    /// One more than the highest value id, for sizing side tables.
+    pub fn value_count(&self) -> usize {
+        self.insts.len()
+    }
+
+    pub fn add_block(&mut self) -> Block {
+        self.blocks.push(BlockData::default())
+    }
+
+    /// Adds an edge. The caller adds an operand to each phi of `to`.
+    pub fn add_edge(&mut self, from: Block, to: Block) {
+        self.blocks[from].succs.push(to);
+        self.blocks[to].preds.push(from);
+    }
+
+    /// Makes an instruction that stands in no block yet.
+    pub fn create(&mut self, inst: Inst, operands: &[Value]) -> Value {
+        let first_operand = self.operands.len() as u32;
+        self.operands.extend_from_slice(operands);
+        self.insts.push(Inst { first_operand, operand_count: operands.len() as u32, ..inst })
+    }
+
+    pub fn operands(&self, value: Value) -> &[Value] {
+        &self.operands[self.insts[value].operands()]
+    }
+
+    pub fn operands_mut(&mut self, value: Value) -> &mut [Value] {
+        &mut self.operands[self.insts[value].operands()]
+    }
+
+    pub fn operand(&self, value: Value, index: usize) -> Value {
+        self.operands(value)[index]
+    }
+
+    pub fn set_operands(&mut self, value: Value, operands: &[Value]) {
+        let inst = &mut self.insts[value];
+        if operands.len() > inst.operand_count as usize {
+            inst.first_operand = self.operands.len() as u32;
+            self.operands.resize(self.operands.len() + operands.len(), value);
+        }
+        inst.operand_count = operands.len() as u32;
+        self.operands[inst.operands()].copy_from_slice(operands);
+    }
+
+    pub fn ty(&self, value: Value) -> Type {
+        self.insts[value].ty
+    }
+
+    pub fn terminator(&self, block: Block) -> Value {
+        *self.blocks[block].insts.last().expect("a block ends in a terminator")
+    }
+
+    /// The one value of a constant that has no operands: `Const`, `Zero`, `Undef` or `Address`.
+    pub fn intern(&mut self, op: Op, ty: Type) -> Value {
+        match self.constants.entry((op, ty)) {
+            Entry::Occupied(known) => *known.get(),
+            Entry::Vacant(slot) => *slot.insert(self.insts.push(Inst::new(op, ty))),
+        }
+    }
+
+    /// A scalar constant of at most 64 bits. Excess bits are dropped.
+    pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
+        self.intern(Op::Const(bits & u64::MAX >> (64 - ty.bits())), ty)
+    }
+
+    pub fn undef(&mut self, ty: Type) -> Value {
+        self.intern(Op::Undef, ty)
+    }
+
+    /// The bits of a scalar constant.
+    pub fn as_constant(&self, value: Value) -> Option<u64> {
+        if let Op::Const(bits) = self.insts[value].op { Some(bits) } else { None }
+    }
+
+    /// A scalar constant, sign-extended.
+    pub fn as_signed(&self, value: Value) -> Option<i64> {
+        let bits = self.as_constant(value)?;
+        let unused = 64 - self.ty(value).bits();
+        Some((bits << unused) as i64 >> unused)
+    }
+
+    /// Turns `old` into an alias of `new`. Its uses change at the next [`Body::resolve_aliases`].
+    pub fn replace(&mut self, old: Value, new: Value) {
+        let new = self.resolve(new);
+        debug_assert_ne!(old, new);
+        self.insts[old].op = Op::Alias;
+        self.set_operands(old, &[new]);
+        self.has_aliases = true;
+    }
+
+    /// The value behind any aliases.
+    pub fn resolve(&self, mut value: Value) -> Value {
+        while matches!(self.insts[value].op, Op::Alias) {
+            value = self.operand(value, 0);
+        }
+        value
+    }
+
+    /// Makes one instruction's operands bypass aliases.
+    pub fn resolve_operands(&mut self, value: Value) {
+        for at in self.insts[value].operands() {
+            self.operands[at] = self.resolve(self.operands[at]);
+        }
+    }
+
+    /// Makes all operands bypass aliases, and takes the aliases out of their blocks.
+    pub fn resolve_aliases(&mut self) {
+        if !std::mem::take(&mut self.has_aliases) {
+            return;
+        }
+        for at in 0..self.operands.len() {
+            self.operands[at] = self.resolve(self.operands[at]);
+        }
+        for block in self.blocks.values_mut() {
+            block.phis.retain(|&value| !matches!(self.insts[value].op, Op::Alias));
+            block.insts.retain(|&value| !matches!(self.insts[value].op, Op::Alias));
+        }
+    }
+
+    /// Drops the instructions and phis on which no effect depends.
+    pub fn remove_dead_code(&mut self) {
+        let mut live = vec![false; self.value_count()];
+        let all = self.blocks.values().flat_map(|block| &block.insts).copied();
+        let mut work: Vec<Value> = all.filter(|&value| self.insts[value].op.has_effects()).collect();
+        work.iter().for_each(|value| live[value.index()] = true);
+        while let Some(value) = work.pop() {
+            for &operand in self.operands(value) {
+                if !std::mem::replace(&mut live[operand.index()], true) {
+                    work.push(operand);
+                }
+            }
+        }
+        for block in self.blocks.values_mut() {
+            block.phis.retain(|value| live[value.index()]);
+            block.insts.retain(|value| live[value.index()]);
+        }
+    }
+}
+
+impl Index<Value> for Body {
+    type Output = Inst;
+
+    fn index(&self, value: Value) -> &Inst {
+        &self.insts[value]
+    }
+}
+
+impl IndexMut<Value> for Body {
+    fn index_mut(&mut self, value: Value) -> &mut Inst {
+        &mut self.insts[value]
+    }
+}
+
+impl Index<Block> for Body {
+    type Output = BlockData;
+
+    fn index(&self, block: Block) -> &BlockData {
+        &self.blocks[block]
+    }
+}
+
+impl IndexMut<Block> for Body {
+    fn index_mut(&mut self, block: Block) -> &mut BlockData {
+        &mut self.blocks[block]
+    }
+}

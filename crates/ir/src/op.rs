@@ -80,7 +80,10 @@ pub enum Op {
     InsertValue(u32),
 
     /// `size` bytes of private memory, times the operand if there is one.
-    Alloca { size: u32, align_log2: u8 },
+    Alloca {
+        size: u32,
+        align_log2: u8,
+    },
     /// Operand: pointer.
     Load(Access),
     /// Operands: pointer, value.

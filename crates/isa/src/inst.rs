@@ -131,11 +131,29 @@ pub enum Unused {
 pub enum Extension {
     #[default]
     None,
-    Dpp { control: u16, row_mask: u8, bank_mask: u8, bound_control: bool, fetch_inactive: bool },
-    Dpp8 { lanes: [u8; 3], fetch_inactive: bool },
+    Dpp {
+        control: u16,
+        row_mask: u8,
+        bank_mask: u8,
+        bound_control: bool,
+        fetch_inactive: bool,
+    },
+    Dpp8 {
+        lanes: [u8; 3],
+        fetch_inactive: bool,
+    },
     /// `sign_extend` has a bit per source.
-    Sdwa { dst: Select, unused: Unused, srcs: [Select; 2], sign_extend: u8 },
-    Mfma { cbsz: u8, abid: u8, blgp: u8 },
+    Sdwa {
+        dst: Select,
+        unused: Unused,
+        srcs: [Select; 2],
+        sign_extend: u8,
+    },
+    Mfma {
+        cbsz: u8,
+        abid: u8,
+        blgp: u8,
+    },
 }
 
 bitflags::bitflags! {

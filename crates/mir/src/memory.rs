@@ -1,0 +1,50 @@
+//! What the scheduler and the memory model need to know about an access or a fence.
+
+bitflags::bitflags! {
+    /// The kinds of memory that an access may touch or a fence orders.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    pub struct Spaces: u8 {
+        const GLOBAL = 1;
+        const LDS = 2;
+        const SCRATCH = 4;
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Ordering {
+    #[default]
+    NotAtomic,
+    Unordered,
+    Monotonic,
+    Acquire,
+    Release,
+    AcqRel,
+    SeqCst,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Scope {
+    SingleThread,
+    Wavefront,
+    Workgroup,
+    Agent,
+    #[default]
+    System,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Memory {
+    /// Empty for an instruction that touches no memory, such as `ds_bpermute`.
+    pub spaces: Spaces,
+    /// Accesses to different objects never overlap. 0 stands for any object.
+    pub object: u16,
+    /// A compare-and-swap's is its two orderings merged.
+    pub ordering: Ordering,
+    pub scope: Scope,
+    /// A `one-as` scope.
+    pub one_address_space: bool,
+    pub volatile: bool,
+    pub nontemporal: bool,
+    /// A load of memory that nothing writes before it.
+    pub invariant: bool,
+}

@@ -6,15 +6,16 @@
 //! | --- | --- | --- |
 //! | scalar ALU | result | sources; the 16-bit field of SOPK and SOPP is `mods.imm` |
 //! | vector ALU | result, carry out (a compare's mask is its result) | sources; a carry in or a `v_cndmask` mask is the third, the VCC of `v_div_fmas` the fourth |
-//! | scalar memory | data | base, scalar offset |
+//! | scalar memory | data | base, scalar offset, data |
 //! | global, flat, scratch | data | vector address, data, scalar address |
 //! | buffer | data | vector address, data, scalar offset, resource |
 //! | LDS | data | address, first data, second data |
 //!
 //! VCC is always spelled out, even where a short encoding implies it, and so is the accumulator of `v_fmac` and its
 //! kin (the third source, equal to the result). SCC, EXEC and M0 are implied by the opcode.
+//! [`OpInfo::tied`](crate::OpInfo::tied) names every such source. RDNA's `v_cmpx` has no result.
 
-use crate::Op;
+use crate::{Op, Traits, Unit};
 
 /// A register file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -67,6 +68,10 @@ impl Reg {
         Reg::sgpr(Self::EXEC_INDEX, dwords)
     }
 
+    pub const fn is_null(self) -> bool {
+        matches!(self.file, File::Sgpr) && self.index == Self::NULL_INDEX
+    }
+
     /// The register numbers covered.
     pub fn range(self) -> std::ops::Range<usize> {
         usize::from(self.index)..usize::from(self.index) + usize::from(self.count)
@@ -102,6 +107,24 @@ pub enum Operand {
     /// A constant in the dword after the instruction.
     Literal(u32),
     Special(Special),
+}
+
+impl Operand {
+    #[inline]
+    pub const fn reg(self) -> Option<Reg> {
+        if let Operand::Reg(reg) = self { Some(reg) } else { None }
+    }
+
+    #[inline]
+    pub const fn is_constant(self) -> bool {
+        matches!(self, Operand::Inline(_) | Operand::Literal(_))
+    }
+}
+
+impl From<Reg> for Operand {
+    fn from(reg: Reg) -> Operand {
+        Operand::Reg(reg)
+    }
 }
 
 /// The part of a register that an SDWA operand names.
@@ -201,4 +224,94 @@ pub struct Inst {
     pub defs: [Operand; 2],
     pub srcs: [Operand; 4],
     pub mods: Modifiers,
+}
+
+impl Modifiers {
+    /// The modifiers that change nothing. Packed sources take their high halves from the high halves.
+    #[inline]
+    pub fn plain(op: Op) -> Modifiers {
+        let op_sel_hi = if op.is(Traits::PACKED) { (1 << op.info().srcs.iter().flatten().count()) - 1 } else { 0 };
+        Modifiers { op_sel_hi, ..Modifiers::default() }
+    }
+}
+
+impl Inst {
+    /// An instruction with no operands and plain modifiers.
+    #[inline]
+    pub fn new(op: Op) -> Inst {
+        Inst { op, long: false, defs: [Operand::None; 2], srcs: [Operand::None; 4], mods: Modifiers::plain(op) }
+    }
+
+    /// Sets the first result.
+    #[inline]
+    pub fn with_def(mut self, def: impl Into<Operand>) -> Inst {
+        self.defs[0] = def.into();
+        self
+    }
+
+    #[inline]
+    pub fn with_src(mut self, index: usize, src: impl Into<Operand>) -> Inst {
+        self.srcs[index] = src.into();
+        self
+    }
+
+    /// Sets the first `N` sources.
+    #[inline]
+    pub fn with_srcs<const N: usize>(mut self, srcs: [Operand; N]) -> Inst {
+        self.srcs[..N].copy_from_slice(&srcs);
+        self
+    }
+
+    #[inline]
+    pub fn with_imm(mut self, imm: i32) -> Inst {
+        self.mods.imm = imm;
+        self
+    }
+
+    #[inline]
+    pub fn with_flags(mut self, flags: Flags) -> Inst {
+        self.mods.flags |= flags;
+        self
+    }
+
+    /// The registers that the results name.
+    #[inline]
+    pub fn def_regs(&self) -> impl Iterator<Item = Reg> {
+        self.defs.iter().filter_map(|def| def.reg()).filter(|reg| !reg.is_null())
+    }
+
+    /// The registers that the sources name.
+    #[inline]
+    pub fn src_regs(&self) -> impl Iterator<Item = Reg> {
+        self.srcs.iter().filter_map(|src| src.reg()).filter(|reg| !reg.is_null())
+    }
+
+    #[inline]
+    pub fn literal(&self) -> Option<u32> {
+        self.srcs.iter().find_map(|src| if let Operand::Literal(bits) = src { Some(*bits) } else { None })
+    }
+
+    /// Whether this is a load that writes LDS, not registers.
+    #[inline]
+    pub fn loads_to_lds(&self) -> bool {
+        self.op.is(Traits::LOAD) && self.op.unit() != Unit::Lds && self.defs[0] == Operand::None
+    }
+}
+
+/// What the processor issues at once.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Bundle {
+    One(Inst),
+    /// A VOPD pair of short instructions. Both read their sources before either writes.
+    Dual([Inst; 2]),
+}
+
+impl Bundle {
+    #[inline]
+    pub fn insts(&self) -> &[Inst] {
+        match self {
+            Bundle::One(inst) => std::slice::from_ref(inst),
+            Bundle::Dual(pair) => pair,
+        }
+    }
 }

@@ -1,9 +1,20 @@
 //! Facts about AMD GPUs: processors, opcodes, encodings and assembly text.
+//!
+//! An [`Op`] means the same on every processor and [`OpInfo`] describes it. A [`Target`] says whether a processor has
+//! it, and through an [`Encoding`] what its operands may be there.
 
+mod constant;
+mod encoding;
 mod inst;
+mod op;
+mod processor;
+mod target;
+mod waits;
 
-pub use inst::{Extension, File, Flags, Inst, Modifiers, Operand, Reg, Select, Special, Unused};
-
-/// An opcode.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Op {}
+pub use constant::{Element, Type};
+pub use encoding::{Accepts, Code, Encoding, Format, Options};
+pub use inst::{Bundle, Extension, File, Flags, Inst, Modifiers, Operand, Reg, Select, Special, Unused};
+pub use op::{Op, OpInfo, Traits, Unit};
+pub use processor::{Family, Feature, PROCESSORS, Processor};
+pub use target::{Setting, Target, TargetError};
+pub use waits::{Counter, Waits};

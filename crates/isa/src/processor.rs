@@ -1,0 +1,182 @@
+//! The table of processors. Everything that differs between them, opcodes apart, is here.
+
+use std::ops::RangeInclusive;
+
+use crate::encoding::{self, OpcodeTable};
+use crate::waits::WaitLayout;
+
+bitflags::bitflags! {
+    /// What a processor has, or gets wrong. For an instruction, ask [`Target::supports`](crate::Target::supports).
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+    pub struct Feature: u64 {
+        /// Accumulator registers, which share a file with the VGPRs and can be loaded and stored.
+        const AGPRS = 1;
+        /// Tuples of VGPRs and AGPRs start on an even register.
+        const ALIGNED_VGPRS = 1 << 1;
+        const WAVE32 = 1 << 2;
+        /// Two compute units can share a workgroup.
+        const WGP_MODE = 1 << 3;
+        const XNACK = 1 << 4;
+        const SRAMECC = 1 << 5;
+        const NULL_REGISTER = 1 << 6;
+        const VOP3_LITERAL = 1 << 7;
+        const SDWA = 1 << 8;
+        const DPP8 = 1 << 9;
+        /// The DPP controls `wave_shl`, `wave_shr`, `wave_rol`, `wave_ror` and `row_bcast`.
+        const DPP_WAVE_SHIFTS = 1 << 10;
+        /// The DPP controls `row_share` and `row_xmask`, and `fetch_inactive`.
+        const DPP_ROW_SHARE = 1 << 11;
+        /// The DPP control `row_newbcast`, the only one for 64-bit operands.
+        const DPP_NEW_BROADCAST = 1 << 12;
+        /// 16-bit operands name halves of registers, and results keep the other half.
+        const TRUE16 = 1 << 13;
+        const VOPD = 1 << 14;
+        const PACKED_F32 = 1 << 15;
+        /// Stores have a counter of their own.
+        const STORE_COUNTER = 1 << 16;
+        /// The cache bits are `sc0`, `sc1` and `nt`, not `glc`, `slc` and `dlc`.
+        const SCOPE_BITS = 1 << 17;
+        /// Buffer loads can write LDS.
+        const BUFFER_LOAD_TO_LDS = 1 << 18;
+        /// The hardware sets up scratch for `scratch_*` instructions.
+        const ARCHITECTED_SCRATCH = 1 << 19;
+        /// The work-item ids arrive in 10-bit fields of v0.
+        const PACKED_WORK_ITEM_IDS = 1 << 20;
+        const KERNARG_PRELOAD = 1 << 21;
+        /// A raw buffer's range check counts the scalar offset.
+        const RANGE_CHECKS_SCALAR_OFFSET = 1 << 22;
+        /// The descriptor has the `MEM_ORDERED` and `FWD_PROGRESS` bits, and no SGPR count.
+        const ORDERED_MEMORY_MODE = 1 << 23;
+        /// A message frees a wave's VGPRs while its last stores drain.
+        const VGPR_DEALLOCATION = 1 << 24;
+
+        /// `v_mad_u64_u32` and `v_mad_i64_i32` must not write a source.
+        const MAD64_FORWARDING_BUG = 1 << 32;
+        /// A negative scratch offset with a scalar address faults.
+        const NEGATIVE_SCRATCH_OFFSET_BUG = 1 << 33;
+        /// With both scratch addresses, a carry out of the low two bits gives a wrong address.
+        const SCRATCH_SWIZZLE_BUG = 1 << 34;
+        /// In wave32, user and system SGPRs must number at least 16.
+        const USER_SGPR_INIT_BUG = 1 << 35;
+        /// The plain VOP1 conversions from fp8 and bf8 are unreliable; SDWA is not.
+        const FP8_VOP1_BUG = 1 << 36;
+        /// `s_trap 2` can be a no-op.
+        const TRAP_BUG = 1 << 37;
+        /// Using a transcendental result too soon needs a wait.
+        const TRANS_USE_BUG = 1 << 38;
+    }
+}
+
+/// Processors that share their opcodes and encodings.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Family {
+    Cdna3,
+    Rdna3,
+}
+
+impl Family {
+    #[inline]
+    pub(crate) fn opcodes(self) -> &'static OpcodeTable {
+        match self {
+            Family::Cdna3 => &encoding::CDNA3,
+            Family::Rdna3 => &encoding::RDNA3,
+        }
+    }
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Processor {
+    pub name: &'static str,
+    pub family: Family,
+    /// The low byte of ELF's `e_flags`.
+    pub elf_machine: u8,
+    pub features: Feature,
+    /// SGPRs that code can name by number.
+    pub addressable_sgprs: u32,
+    /// SGPRs allocated above those that the code names, for VCC and the like.
+    pub extra_sgprs: u32,
+    /// A SIMD's SGPRs, where they can run out before the wave slots do.
+    pub simd_sgprs: Option<u32>,
+    /// A SIMD's vector registers in wave64; wave32 has twice as many.
+    pub simd_vgprs: u32,
+    /// The vector registers that wave64 is given at a time; wave32 gets twice as many.
+    pub vgpr_granule: u32,
+    /// The descriptor's unit of vector registers in wave64; twice as many in wave32.
+    pub vgpr_encoding_granule: u32,
+    pub waves_per_simd: u32,
+    pub simds_per_cu: u32,
+    /// The bytes of LDS that a compute unit has, and that a workgroup can address.
+    pub lds_bytes: u32,
+    pub lds_granule: u32,
+    /// The scalar values that one vector instruction can read.
+    pub constant_bus: u8,
+    /// Of global and scratch instructions; flat ones take the half that is not negative.
+    pub global_offsets: RangeInclusive<i32>,
+    pub buffer_offsets: RangeInclusive<i32>,
+    pub scalar_offsets: RangeInclusive<i32>,
+    pub cache_line_bytes: u32,
+    /// How far past the end of the code, aligned to a cache line, instructions may be fetched.
+    pub prefetch_bytes: u32,
+    pub(crate) waits: WaitLayout,
+}
+
+macro_rules! features {
+    ($($name:ident)*) => { Feature::empty()$(.union(Feature::$name))* };
+}
+
+pub static PROCESSORS: [Processor; 2] = [
+    Processor {
+        name: "gfx942",
+        family: Family::Cdna3,
+        elf_machine: 0x4c,
+        features: features!(
+            AGPRS ALIGNED_VGPRS XNACK SRAMECC SDWA DPP_WAVE_SHIFTS DPP_NEW_BROADCAST PACKED_F32 SCOPE_BITS
+            BUFFER_LOAD_TO_LDS ARCHITECTED_SCRATCH PACKED_WORK_ITEM_IDS KERNARG_PRELOAD NEGATIVE_SCRATCH_OFFSET_BUG
+            FP8_VOP1_BUG
+        ),
+        addressable_sgprs: 102,
+        extra_sgprs: 6,
+        simd_sgprs: Some(800),
+        simd_vgprs: 512,
+        vgpr_granule: 8,
+        vgpr_encoding_granule: 8,
+        waves_per_simd: 8,
+        simds_per_cu: 4,
+        lds_bytes: 64 << 10,
+        lds_granule: 512,
+        constant_bus: 1,
+        global_offsets: -4096..=4095,
+        buffer_offsets: 0..=4095,
+        scalar_offsets: -(1 << 20)..=(1 << 20) - 1,
+        cache_line_bytes: 64,
+        prefetch_bytes: 1024,
+        waits: WaitLayout::GFX9,
+    },
+    Processor {
+        name: "gfx1100",
+        family: Family::Rdna3,
+        elf_machine: 0x41,
+        features: features!(
+            WAVE32 WGP_MODE NULL_REGISTER VOP3_LITERAL DPP8 DPP_ROW_SHARE TRUE16 VOPD STORE_COUNTER ARCHITECTED_SCRATCH
+            PACKED_WORK_ITEM_IDS RANGE_CHECKS_SCALAR_OFFSET ORDERED_MEMORY_MODE VGPR_DEALLOCATION MAD64_FORWARDING_BUG
+            SCRATCH_SWIZZLE_BUG USER_SGPR_INIT_BUG TRAP_BUG TRANS_USE_BUG
+        ),
+        addressable_sgprs: 106,
+        extra_sgprs: 2,
+        simd_sgprs: None,
+        simd_vgprs: 768,
+        vgpr_granule: 12,
+        vgpr_encoding_granule: 4,
+        waves_per_simd: 16,
+        simds_per_cu: 2,
+        lds_bytes: 64 << 10,
+        lds_granule: 512,
+        constant_bus: 2,
+        global_offsets: -4096..=4095,
+        buffer_offsets: 0..=4095,
+        scalar_offsets: -(1 << 20)..=(1 << 20) - 1,
+        cache_line_bytes: 128,
+        prefetch_bytes: 384,
+        waits: WaitLayout::GFX11,
+    },
+];

@@ -1,0 +1,180 @@
+"""What llvm-mc cannot tell: an opcode's name across families, its operand types and its effects.
+
+Each rule is a pattern that must match a whole mnemonic. All but RENAMES see the common name.
+"""
+
+import re
+
+# Graphics, debugger and fork-join instructions.
+LEFT_OUT = (
+    r"s_atc_probe.*|s_cbranch_(._fork|join|cdbg.*)|s_subvector.*|s_rfe_restore_b64|ds_(bvh|gws|ordered).*"
+    r"|ds_.*_gs_reg_rtn|v_interp.*|v_screen_partition.*|v_dot2acc_f32_bf16|buffer_store_lds_dword"
+)
+
+WIDTHS = {"ubyte": "u8", "sbyte": "i8", "ushort": "u16", "sshort": "i16", "byte": "b8", "short": "b16", "dword": "b32"}
+WIDTHS |= {f"dwordx{count}": f"b{32 * count}" for count in (2, 3, 4, 8, 16)}
+ATOMICS = {"smin": "min_i", "umin": "min_u", "smax": "max_i", "umax": "max_u"}
+ATOMICS |= {name: f"{name}_u" for name in ("add", "sub", "inc", "dec")}
+ATOMICS |= {name: f"{name}_b" for name in ("swap", "cmpswap", "and", "or", "xor")}
+
+# From older spellings to RDNA 3's, applied in order. `ds_cmpst` is not `ds_cmpstore`: their data change places.
+RENAMES = [
+    *((rf"(.*(?:load|store|lds))_{old}(_d16(?:_hi)?)?", rf"\1\2_{new}") for old, new in WIDTHS.items()),
+    *((rf"(.*atomic)_{old}", rf"\1_{new}32") for old, new in ATOMICS.items()),
+    *((rf"(.*atomic)_{old}_x2", rf"\1_{new}64") for old, new in ATOMICS.items()),
+    (r"(.*)_format_(d16(?:_hi)?)_(.*)", r"\1_\2_format_\3"),
+    (r"ds_read(.*)", r"ds_load\1"),
+    (r"ds_write(.*)", r"ds_store\1"),
+    (r"ds_wrxchg(.*)", r"ds_storexchg\1"),
+    (r"(ds_[a-z]+)2st64_(.*)", r"\1_2addr_stride64_\2"),
+    (r"(ds_[a-z]+)2_(.*)", r"\1_2addr_\2"),
+    (r"s_(and|or)n1_(.*)", r"s_\1_not0_\2"),
+    (r"s_(and|or)n2_(.*)", r"s_\1_not1_\2"),
+    (r"s_ff1_(.*)", r"s_ctz_\1"),
+    (r"s_flbit_i32_b(..)", r"s_clz_i32_u\1"),
+    (r"s_flbit_(i32|i32_i64)", r"s_cls_\1"),
+    (r"v_ffbh_u32", "v_clz_i32_u32"),
+    (r"v_ffbh_i32", "v_cls_i32"),
+    (r"v_ffbl_b32", "v_ctz_i32_b32"),
+    (r"v_(add|sub|subrev)_([ui](?:16|32))", r"v_\1_nc_\2"),
+    (r"v_(add|sub)[cb](rev)?_co_u32", r"v_\1\2_co_ci_u32"),
+    (r"(v_cmpx?)_tru_(.*)", r"\1_t_\2"),
+    (r"v_cvt_rpi_(.*)", r"v_cvt_nearest_\1"),
+    (r"v_cvt_flr_(.*)", r"v_cvt_floor_\1"),
+    (r"v_cvt_pk(norm|rtz)_(.*)", r"v_cvt_pk_\1_\2"),
+    (r"v_mul_legacy_f32", "v_mul_dx9_zero_f32"),
+    (r"v_dot2c_f32_f16", "v_dot2acc_f32_f16"),
+]
+
+UNITS = [
+    (r"v_(s?mfmac?|wmma)_.*", "Matrix"),
+    (r"v_(exp|log|rcp|rsq|sqrt|sin|cos)_.*", "Transcendental"),
+    (r"v_.*", "VectorAlu"),
+    (r"ds_.*", "Lds"),
+    (r"t?buffer_.*", "Buffer"),
+    (r"global_.*", "Global"),
+    (r"flat_.*", "Flat"),
+    (r"scratch_.*", "Scratch"),
+    (r"s_((buffer_|scratch_)?(load|store|atomic)_|dcache|gl1|mem).*", "ScalarMemory"),
+]
+
+# Types of the result and the sources, where the mnemonic's first and last type do not give them.
+TYPES = [
+    (r"v_cvt_f32_(ubyte.|fp8|bf8)", "f32 u32"),
+    (r"v_cvt_pk_f32_.f?.8", "f32x2 u32"),
+    (r"v_cvt_pk(accum)?_u8_f32", "u32 f32 u32 u32"),
+    (r"v_cvt_sr_.*", "u32 f32 u32 u32"),
+    (r"v_cvt_pk_rtz_f16_f32", "f16x2 f32 f32"),
+    (r"v_cvt_pk_(?:norm_)?([iu]16)_(...)", r"\1x2 \2 \2"),
+    (r"v_cvt_pk_(fp8|bf8)_f32", "u32 f32 f32 u32"),
+    (r"v_ldexp_f(16|32)", r"f\1 f\1 i\1"),
+    (r"v_cmpx?_class_f(16|32)", r"mask f\1 u\1"),
+    (r"v_mad_([iu])32_.16", r"\g<1>32 \g<1>16 \g<1>16 \g<1>32"),
+    (r"v_mad_([iu])64_.32", r"\g<1>64 \g<1>32 \g<1>32 \g<1>64"),
+    (r"v_sad_u16", "u32 u32 u32 u32"),
+    (r"v_m?qsad_pk_.*", "u64 u64 u32 u64"),
+    (r"v_sat_pk_u8_i16", "u16 u32"),
+    (r"v_dot2(?:acc|c)?_([a-z]+\d+)_([a-z]+16)", r"\1 \2x2 \2x2 \1"),
+    (r"v_fma_mix(lo|hi)_f16", "f16 f32 f32 f32 f16"),
+    (r"v_pk_.*_b(16|32)", r"u\1x2 u\1x2 u\1x2"),
+    (r"v_pk_.*_([a-z]+\d+)", r"\1x2 \1x2 \1x2 \1x2"),
+]
+
+# The source that is the result's old value, and whether it takes part in the arithmetic or only fills what the
+# instruction leaves unwritten.
+TIED = [
+    (r"v_(pk_)?f?mac_.*|v_dot\d(c|acc)_.*", 2, "ACCUMULATES"),
+    (r"v_smfmac_.*", 3, "ACCUMULATES"),
+    (r"s_(addk|mulk|cmovk)_i32", 0, "ACCUMULATES"),
+    (r"s_(cmov|bitset.)_b..|v_swap(rel)?_b..|t?buffer_atomic_.*", 1, "ACCUMULATES"),
+    (r"s_(buffer_)?atomic_.*", 2, "ACCUMULATES"),
+    (r"v_writelane_b32|v_cvt_(pkaccum_u8|(pk|sr)_(fp8|bf8))_f32", 2, "MERGES"),
+    (r"v_permlanex?16_b32|v_fma_mix(lo|hi)_f16", 3, "MERGES"),
+    (r"(?!.*format).*_load_.*d16.*|.*_load_d16_hi_format_x", 1, "MERGES"),
+]
+
+SCALAR_LOGIC = r"n?and|n?or|xn?or|(and|or)_not[01]"
+TRAITS = {
+    "READS_SCC": r"s_(addc|subb|cselect|cmovk?)_.*|s_cbranch_scc.",
+    "WRITES_SCC": rf"s_(add[ck]?|subb?|min|max|abs|absdiff|lsh[lr]|lshl._add|ashr|bfe|not|wqm|bcnt.|quadmask"
+    rf"|cmpk?|bitcmp.|{SCALAR_LOGIC})_.*",
+    "READS_EXEC": r"(?!v_(read|write)lane|v_nop|v_pipeflush|v_clrexcp|buffer_(wbl2|inv|gl._inv))[^s].*|scratch_.*"
+    r"|s_.*(save|wr)exec.*|s_cbranch_exec.*|s_sendmsg(halt)?",
+    "WRITES_EXEC": r"s_.*(save|wr)exec.*|v_cmpx_.*",
+    "READS_VCC": r"s_cbranch_vcc.*",
+    "READS_M0": r"._(mov|swap)rel.*|s_sendmsg(halt)?|s_ttracedata|s_set_gpr_idx_(on|idx|mode)|.*_load_lds_.*"
+    r"|ds_(.*addtid.*|append|consume)",
+    "WRITES_M0": r"s_set_gpr_idx_(on|idx|mode)",
+    "EARLY_CLOBBER": r"v_m?qsad_.*|v_wmma_.*",
+    "LOAD": r".*_load_.*",
+    "STORE": r".*_store_.*",
+    "ATOMIC": r".*_atomic_.*|ds_(?!load_|store_|nop|swizzle|b?permute).*",
+    "TWO_OFFSETS": r"ds_.*_2addr_.*",
+    "PACKED": r"v_pk_(?!fmac).*|v_dot\d_[fiu]32_.*|v_wmma_.*",
+    "COMPARE": r"[sv]_cmp[xk]?_.*|s_bitcmp.*",
+    "BRANCH": r"s_c?branch.*",
+    "INDIRECT": r"s_(setpc|swappc|call|rfe)_b64",
+    "ENDS": r"s_endpgm.*|s_code_end",
+    "CROSS_LANE": r"v_(read|readfirst|write|perm)lane.*|ds_(swizzle|b?permute)_b32|v_(s?mfmac?|wmma)_.*",
+    "SIDE_EFFECTS": r"s_(setreg|getreg|sendmsg|waitcnt|set_gpr_idx|setvskip|mem|dcache|gl1|version).*"
+    r"|buffer_(wbl2|inv|gl._inv)|v_(nop|pipeflush|clrexcp|movrel.*|swaprel.*)|ds_nop|s_movrel.*",
+}
+
+COMMUTATIVE = (
+    r"s_(add|addc|mul|mul_hi|min|max|absdiff|n?and|n?or|xn?or)_[biu]\d+|s_cmp_(eq|lg)_.*"
+    r"|v_(pk_)?(add|add3|mul|mad|mac|fma|fmac|fmaak|madak|min3?|max3?|minmax|maxmin|and|or3?|xor3?|xnor|xad|sad)_.*"
+    r"|v_dot\d(c|acc)?_(?!.*_iu).*|v_cmpx?_(f|t|eq|ne|lg|o|u|neq|nlg)_.*"
+)
+MIRRORS = [("_sub_", "_subrev_"), ("_lt_", "_gt_"), ("_le_", "_ge_"), ("_nlt_", "_ngt_"), ("_nle_", "_nge_")]
+
+
+def matches(pattern: str, name: str) -> bool:
+    return re.fullmatch(pattern, name) is not None
+
+
+def common_name(mnemonic: str) -> str:
+    for pattern, replacement in RENAMES:
+        mnemonic = re.sub(f"^{pattern}$", replacement, mnemonic)
+    return mnemonic
+
+
+def swapped(name: str) -> str | None:
+    """The opcode that gives the same result with the first two sources exchanged, if a family should have it."""
+    if matches(COMMUTATIVE, name):
+        return name
+    if matches(r"v_.*|s_cmp_.*", name):
+        for one, other in [*MIRRORS, *((other, one) for one, other in MIRRORS)]:
+            if one in name:
+                return name.replace(one, other)
+    return None
+
+
+def is_mask(name: str, slot: str) -> bool:
+    patterns = {"d0": r"v_cmp.*", "d1": r"v_(?!swap).*", "s2": r"v_cndmask.*|v_.*_co_ci_u32", "s3": r"v_div_fmas.*"}
+    return slot in patterns and matches(patterns[slot], name)
+
+
+def operand_type(name: str, slot: str, dwords: int) -> str:
+    if is_mask(name, slot):
+        return "mask"
+    for pattern, types in TYPES:
+        if found := re.fullmatch(pattern, name):
+            return found.expand(types).split()[0 if slot == "d0" else int(slot[1]) + 1]
+    named = re.findall(r"_(bf|[fiub])(\d+)(?=_|$)", name) if matches(r"v_.*|s_.*_i64", name) else []
+    kind, bits = (named[0 if slot[0] == "d" else -1] if named else ("u", "32"))
+    if matches(UNITS[0][0], name):
+        is_accumulator = slot in ("d0", "s3" if "smfmac" in name else "s2")
+        if is_accumulator:
+            kind, bits = named[0]
+        if is_accumulator or (slot != "s2" and matches(r".*_f(32|64)", name)):
+            lanes = dwords * 32 // int(bits)
+            return f"{kind}{bits}" + (f"x{lanes}" if lanes > 1 else "")
+        kind, bits = "u", "32"
+    kind = "u" if kind == "b" else kind
+    if dwords > 2:
+        return f"u32x{dwords}"
+    if dwords == 2:
+        return f"{kind}64" if bits == "64" else "u64"
+    if bits == "64":
+        return "i32" if name.startswith("v_ldexp") else "u32"
+    return f"{kind}16" if bits == "16" else f"{kind}32"

@@ -5,18 +5,25 @@
 //! rebuilds a block's instruction list and redirects uses with [`Body::replace`] and [`Body::resolve_aliases`].
 
 pub mod analysis;
+mod attributes;
 mod body;
 mod builder;
 mod error;
 mod intrinsic;
+mod layout;
 mod module;
 mod op;
 mod types;
 
+pub use attributes::{Attributes, Denormals, Inlining, UnusedInputs};
 pub use body::{Block, BlockData, Body, Inst, Value};
 pub use builder::Builder;
 pub use error::Error;
-pub use intrinsic::Intrinsic;
-pub use module::{Function, Global, Module, Param, Symbol};
+pub use intrinsic::{Divergence, Effect, Intrinsic, Signature, Slot};
+pub use layout::{Aggregate, Aggregates};
+pub use module::{
+    AliasScope, Contents, Function, Global, InlineAsm, Linkage, Module, Note, OpenClArgument, Param, ParamFlags,
+    Relocation, Symbol, Visibility,
+};
 pub use op::{Access, AtomicOp, Flags, FloatTest, IntTest, Op, Ordering, Scope};
 pub use types::{AddressSpace, Kind, Type};

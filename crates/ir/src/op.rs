@@ -61,6 +61,7 @@ pub enum Op {
     SiToFp,
     PtrToInt,
     IntToPtr,
+    /// Unlike LLVM's, it also goes between pointers and other types of their size.
     Bitcast,
     AddrSpaceCast,
 
@@ -236,6 +237,8 @@ bitflags::bitflags! {
         /// A fence tagged with `amdgpu-synchronize-as` orders only the spaces named by these two.
         const SYNC_LDS = 1 << 21;
         const SYNC_GLOBAL = 1 << 22;
+        /// A loaded pointer that was a `noalias` parameter: what it points to is reached through no other pointer.
+        const NOALIAS = 1 << 23;
     }
 }
 

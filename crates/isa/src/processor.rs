@@ -49,6 +49,8 @@ bitflags::bitflags! {
         const ORDERED_MEMORY_MODE = 1 << 23;
         /// A message frees a wave's VGPRs while its last stores drain.
         const VGPR_DEALLOCATION = 1 << 24;
+        /// The descriptor says how much of a kernel's code to fetch before it starts.
+        const PREFETCH_SIZE = 1 << 31;
 
         /// `v_mad_u64_u32` and `v_mad_i64_i32` must not write a source.
         const MAD64_FORWARDING_BUG = 1 << 32;
@@ -159,7 +161,7 @@ pub static PROCESSORS: [Processor; 2] = [
         features: features!(
             WAVE32 WGP_MODE NULL_REGISTER VOP3_LITERAL DPP8 DPP_ROW_SHARE TRUE16 VOPD STORE_COUNTER ARCHITECTED_SCRATCH
             PACKED_WORK_ITEM_IDS RANGE_CHECKS_SCALAR_OFFSET ORDERED_MEMORY_MODE VGPR_DEALLOCATION MAD64_FORWARDING_BUG
-            SCRATCH_SWIZZLE_BUG USER_SGPR_INIT_BUG TRAP_BUG TRANS_USE_BUG
+            SCRATCH_SWIZZLE_BUG USER_SGPR_INIT_BUG TRAP_BUG TRANS_USE_BUG PREFETCH_SIZE
         ),
         addressable_sgprs: 106,
         extra_sgprs: 2,

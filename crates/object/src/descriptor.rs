@@ -1,0 +1,292 @@
+//! The kernel descriptor: the 64 bytes from which the hardware sets up a wave.
+
+use wavelift_isa::{Feature, File, Reg, Target};
+
+use crate::{Error, Function, Input, Inputs, Kernel};
+
+/// Firmware that preloads arguments enters a kernel this far in; older firmware enters at its start.
+pub const PRELOAD_PROLOGUE_BYTES: u64 = 256;
+pub(crate) const ENTRY_ALIGN: u64 = 256;
+
+/// A bit field: its dword, lowest bit and width, and the assembler's name for it after `.amdhsa_`.
+#[derive(Clone, Copy)]
+pub(crate) struct Field(usize, u32, u32, pub &'static str);
+
+const RSRC3: usize = 11;
+const RSRC1: usize = 12;
+const RSRC2: usize = 13;
+const PROPERTIES: usize = 14;
+
+const LDS_BYTES: Field = Field(0, 0, 32, "group_segment_fixed_size");
+const SCRATCH_BYTES: Field = Field(1, 0, 32, "private_segment_fixed_size");
+const KERNARG_BYTES: Field = Field(2, 0, 32, "kernarg_size");
+const ACCUM_GRANULES: Field = Field(RSRC3, 0, 6, "accum_offset");
+const PREFETCH_LINES: Field = Field(RSRC3, 4, 6, "inst_pref_size");
+const VGPR_GRANULES: Field = Field(RSRC1, 0, 6, "next_free_vgpr");
+const SGPR_GRANULES: Field = Field(RSRC1, 6, 4, "next_free_sgpr");
+const ROUND_F32: Field = Field(RSRC1, 12, 2, "float_round_mode_32");
+const ROUND_F16_F64: Field = Field(RSRC1, 14, 2, "float_round_mode_16_64");
+const DENORMALS_F32: Field = Field(RSRC1, 16, 2, "float_denorm_mode_32");
+const DENORMALS_F16_F64: Field = Field(RSRC1, 18, 2, "float_denorm_mode_16_64");
+const DX10_CLAMP: Field = Field(RSRC1, 21, 1, "dx10_clamp");
+const IEEE_MODE: Field = Field(RSRC1, 23, 1, "ieee_mode");
+const FP16_OVERFLOW: Field = Field(RSRC1, 26, 1, "fp16_overflow");
+const WGP_MODE: Field = Field(RSRC1, 29, 1, "workgroup_processor_mode");
+const MEMORY_ORDERED: Field = Field(RSRC1, 30, 1, "memory_ordered");
+const FORWARD_PROGRESS: Field = Field(RSRC1, 31, 1, "forward_progress");
+const SCRATCH_ENABLED: Field = Field(RSRC2, 0, 1, "enable_private_segment");
+/// The same bit, where scratch is not architected.
+const SCRATCH_WAVE_OFFSET: Field = Field(RSRC2, 0, 1, "system_sgpr_private_segment_wavefront_offset");
+const USER_SGPRS: Field = Field(RSRC2, 1, 5, "user_sgpr_count");
+const ITEM_DIMENSION: Field = Field(RSRC2, 11, 2, "system_vgpr_workitem_id");
+const WAVE32: Field = Field(PROPERTIES, 10, 1, "wavefront_size32");
+const DYNAMIC_STACK: Field = Field(PROPERTIES, 11, 1, "uses_dynamic_stack");
+const PRELOAD_DWORDS: Field = Field(PROPERTIES, 16, 7, "user_sgpr_kernarg_preload_length");
+const PRELOAD_OFFSET: Field = Field(PROPERTIES, 23, 9, "user_sgpr_kernarg_preload_offset");
+/// In the order of [`Input::ALL`].
+const INPUTS: [Field; 11] = [
+    Field(PROPERTIES, 0, 1, "user_sgpr_private_segment_buffer"),
+    Field(PROPERTIES, 1, 1, "user_sgpr_dispatch_ptr"),
+    Field(PROPERTIES, 2, 1, "user_sgpr_queue_ptr"),
+    Field(PROPERTIES, 3, 1, "user_sgpr_kernarg_segment_ptr"),
+    Field(PROPERTIES, 4, 1, "user_sgpr_dispatch_id"),
+    Field(PROPERTIES, 5, 1, "user_sgpr_flat_scratch_init"),
+    Field(PROPERTIES, 6, 1, "user_sgpr_private_segment_size"),
+    Field(RSRC2, 7, 1, "system_sgpr_workgroup_id_x"),
+    Field(RSRC2, 8, 1, "system_sgpr_workgroup_id_y"),
+    Field(RSRC2, 9, 1, "system_sgpr_workgroup_id_z"),
+    Field(RSRC2, 10, 1, "system_sgpr_workgroup_info"),
+];
+
+const ACCUM_GRANULE: u32 = 4;
+const SGPR_GRANULE: u32 = 8;
+const PREFETCH_LINE_BYTES: usize = 128;
+
+/// A kernel's register counts, with inputs added.
+pub(crate) struct Registers {
+    /// The first register of the shared file that is an AGPR.
+    pub accum_offset: u32,
+    /// VGPRs and AGPRs together.
+    pub vector: u32,
+    pub numbered_sgprs: u32,
+    /// With the reserved ones.
+    pub scalar: u32,
+}
+
+impl Registers {
+    pub fn of(target: &Target, kernel: &Kernel) -> Registers {
+        let id_vgprs = if target.has(Feature::PACKED_WORK_ITEM_IDS) {
+            1
+        } else {
+            u32::from(kernel.inputs.last_item_dimension) + 1
+        };
+        let vgprs = kernel.vgprs.max(id_vgprs);
+        let accum_offset = vgprs.next_multiple_of(ACCUM_GRANULE);
+        let vector = target.total_vgprs(vgprs, kernel.agprs);
+        let wave_offset = !target.has(Feature::ARCHITECTED_SCRATCH) && uses_scratch(kernel);
+        let numbered_sgprs = kernel.sgprs.max(u32::from(kernel.inputs.sgprs(target)) + u32::from(wave_offset));
+        Registers { accum_offset, vector, numbered_sgprs, scalar: numbered_sgprs + target.processor.extra_sgprs }
+    }
+}
+
+fn uses_scratch(kernel: &Kernel) -> bool {
+    kernel.scratch_bytes > 0 || kernel.dynamic_stack
+}
+
+/// Refuses a kernel that the descriptor cannot describe or the hardware cannot start.
+pub(crate) fn check_limits(target: &Target, name: &str, kernel: &Kernel) -> Result<(), Error> {
+    let inputs = kernel.inputs;
+    let max_user_sgprs = u32::from(Inputs::MAX_USER_SGPRS);
+    let limits = [
+        ("VGPRs", kernel.vgprs, target.addressable(File::Vgpr)),
+        ("AGPRs", kernel.agprs, target.addressable(File::Agpr)),
+        ("SGPRs", kernel.sgprs, target.addressable(File::Sgpr)),
+        ("user SGPRs", inputs.user_sgprs(target).into(), max_user_sgprs),
+        (
+            "preloaded dwords",
+            inputs.preloaded_dwords.into(),
+            if target.has(Feature::KERNARG_PRELOAD) { max_user_sgprs } else { 0 },
+        ),
+        ("dwords before the preloaded ones", inputs.preload_offset.into(), PRELOAD_OFFSET.mask()),
+        ("work-item dimensions", u32::from(inputs.last_item_dimension) + 1, 3),
+        ("bytes of LDS", kernel.lds_bytes, target.lds_bytes()),
+        ("work-items in a workgroup", kernel.max_group_size, 1024),
+    ];
+    match limits.into_iter().find(|(_, needed, limit)| needed > limit) {
+        Some((what, needed, limit)) => {
+            Err(Error::Limit { name: name.into(), what, needed: needed.into(), limit: limit.into() })
+        }
+        None => Ok(()),
+    }
+}
+
+/// Reports each field that the target has, with its value as an assembler directive gives it.
+pub(crate) fn settings(target: &Target, function: &Function, kernel: &Kernel, mut set: impl FnMut(Field, u32)) {
+    let (registers, inputs, mode) = (Registers::of(target, kernel), kernel.inputs, kernel.mode);
+    set(LDS_BYTES, kernel.lds_bytes);
+    set(SCRATCH_BYTES, kernel.scratch_bytes);
+    set(KERNARG_BYTES, kernel.kernarg_bytes);
+    set(USER_SGPRS, inputs.user_sgprs(target).into());
+    for (input, field) in Input::ALL.into_iter().zip(INPUTS) {
+        let is_scratch_setup = matches!(input, Input::ScratchResource | Input::FlatScratchInit);
+        if inputs.has(input) || !is_scratch_setup {
+            set(field, inputs.has(input).into());
+        }
+    }
+    if inputs.preloaded_dwords > 0 {
+        set(PRELOAD_DWORDS, inputs.preloaded_dwords.into());
+        set(PRELOAD_OFFSET, inputs.preload_offset.into());
+    }
+    set(ITEM_DIMENSION, inputs.last_item_dimension.into());
+    set(
+        if target.has(Feature::ARCHITECTED_SCRATCH) { SCRATCH_ENABLED } else { SCRATCH_WAVE_OFFSET },
+        uses_scratch(kernel).into(),
+    );
+    set(DYNAMIC_STACK, kernel.dynamic_stack.into());
+    set(VGPR_GRANULES, registers.vector);
+    set(SGPR_GRANULES, registers.numbered_sgprs);
+    if target.has(Feature::AGPRS) {
+        set(ACCUM_GRANULES, registers.accum_offset);
+    }
+    set(DENORMALS_F32, mode.denormals_f32 as u32);
+    set(DENORMALS_F16_F64, mode.denormals_f16_f64 as u32);
+    set(DX10_CLAMP, mode.dx10_clamp.into());
+    set(IEEE_MODE, mode.ieee.into());
+    if target.has(Feature::WAVE32) {
+        set(WAVE32, (target.wave_size() == 32).into());
+    }
+    if target.has(Feature::WGP_MODE) {
+        set(WGP_MODE, (!target.cu_mode).into());
+    }
+    if target.has(Feature::ORDERED_MEMORY_MODE) {
+        set(MEMORY_ORDERED, 1);
+        set(FORWARD_PROGRESS, 1);
+    }
+    if target.has(Feature::PREFETCH_SIZE) {
+        let lines = function.code.len().div_ceil(PREFETCH_LINE_BYTES);
+        set(PREFETCH_LINES, lines.min(PREFETCH_LINES.mask() as usize) as u32);
+    }
+}
+
+impl Field {
+    fn mask(self) -> u32 {
+        u32::MAX >> (32 - self.2)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Descriptor([u32; 16]);
+
+impl Descriptor {
+    pub const BYTES: u64 = 64;
+    /// Where the entry's address is, as 64 bits relative to the descriptor's.
+    pub(crate) const ENTRY_FIELD: u64 = 16;
+
+    /// The descriptor of a kernel within the limits, with no entry yet.
+    pub(crate) fn new(target: &Target, function: &Function, kernel: &Kernel) -> Descriptor {
+        let mut words = [0; 16];
+        settings(target, function, kernel, |Field(word, shift, _, name), value| {
+            let encoded = match name {
+                _ if name == VGPR_GRANULES.3 => value.div_ceil(target.vgpr_encoding_granule()) - 1,
+                _ if name == ACCUM_GRANULES.3 => value / ACCUM_GRANULE - 1,
+                _ if name != SGPR_GRANULES.3 => value,
+                _ if target.processor.simd_sgprs.is_some() => {
+                    (value + target.processor.extra_sgprs).div_ceil(SGPR_GRANULE) - 1
+                }
+                _ => 0, // Every wave gets all the SGPRs.
+            };
+            words[word] |= encoded << shift;
+        });
+        Descriptor(words)
+    }
+
+    pub(crate) fn from_bytes(bytes: &[u8; 64]) -> Descriptor {
+        Descriptor(std::array::from_fn(|word| u32::from_le_bytes(bytes.as_chunks().0[word])))
+    }
+
+    pub(crate) fn bytes(&self) -> impl Iterator<Item = u8> {
+        self.0.into_iter().flat_map(u32::to_le_bytes)
+    }
+
+    fn get(&self, field: Field) -> u32 {
+        self.0[field.0] >> field.1 & field.mask()
+    }
+
+    pub(crate) fn entry_offset(&self) -> u64 {
+        u64::from(self.0[4]) | u64::from(self.0[5]) << 32
+    }
+
+    pub fn lds_bytes(&self) -> u32 {
+        self.get(LDS_BYTES)
+    }
+
+    pub fn scratch_bytes(&self) -> u32 {
+        self.get(SCRATCH_BYTES)
+    }
+
+    pub fn scratch_enabled(&self) -> bool {
+        self.get(SCRATCH_ENABLED) == 1
+    }
+
+    pub fn dynamic_stack(&self) -> bool {
+        self.get(DYNAMIC_STACK) == 1
+    }
+
+    pub fn wave32(&self) -> bool {
+        self.get(WAVE32) == 1
+    }
+
+    pub fn wgp_mode(&self) -> bool {
+        self.get(WGP_MODE) == 1
+    }
+
+    /// The VGPRs and AGPRs that a wave may use.
+    pub fn vgprs_and_agprs(&self, target: &Target) -> (u32, u32) {
+        let all = (self.get(VGPR_GRANULES) + 1) * target.vgpr_encoding_granule();
+        let vgprs =
+            if target.has(Feature::AGPRS) { all.min((self.get(ACCUM_GRANULES) + 1) * ACCUM_GRANULE) } else { all };
+        (vgprs.min(256), (all - vgprs).min(256))
+    }
+
+    /// The numbered SGPRs that a wave may use.
+    pub fn sgprs(&self, target: &Target) -> u32 {
+        let granted = (self.get(SGPR_GRANULES) + 1) * SGPR_GRANULE - target.processor.extra_sgprs;
+        if target.processor.simd_sgprs.is_some() {
+            granted.min(target.addressable(File::Sgpr))
+        } else {
+            target.addressable(File::Sgpr)
+        }
+    }
+
+    /// The value of the hardware's MODE register when a wave starts.
+    pub fn mode_register(&self) -> u32 {
+        let fields = [
+            (ROUND_F32, 0),
+            (ROUND_F16_F64, 2),
+            (DENORMALS_F32, 4),
+            (DENORMALS_F16_F64, 6),
+            (DX10_CLAMP, 8),
+            (IEEE_MODE, 9),
+            (FP16_OVERFLOW, 23),
+        ];
+        fields.into_iter().map(|(field, place)| self.get(field) << place).sum()
+    }
+
+    pub fn inputs(&self) -> Inputs {
+        let enabled = Input::ALL.into_iter().zip(INPUTS).filter(|&(_, field)| self.get(field) == 1);
+        let mut inputs = enabled.fold(Inputs::default(), |inputs, (input, _)| inputs.with(input));
+        inputs.last_item_dimension = self.get(ITEM_DIMENSION) as u8;
+        inputs.preloaded_dwords = self.get(PRELOAD_DWORDS) as u8;
+        inputs.preload_offset = self.get(PRELOAD_OFFSET) as u16;
+        inputs
+    }
+
+    pub fn user_sgprs(&self) -> u8 {
+        self.get(USER_SGPRS) as u8
+    }
+
+    /// Where `input` arrives, if it is enabled.
+    pub fn register(&self, input: Input) -> Option<Reg> {
+        self.inputs().register_after(self.user_sgprs(), input)
+    }
+}

@@ -1,0 +1,116 @@
+//! Which registers hold what when a wave starts.
+//!
+//! The SGPRs are filled from s0 up: the enabled user inputs, the preloaded arguments, any padding, and then the enabled
+//! system inputs.
+
+use wavelift_isa::{Feature, Reg, Target};
+
+/// A value that can arrive in SGPRs. The order is the hardware's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Input {
+    ScratchResource,
+    DispatchPointer,
+    QueuePointer,
+    KernargPointer,
+    DispatchId,
+    FlatScratchInit,
+    ScratchSize,
+    GroupIdX,
+    GroupIdY,
+    GroupIdZ,
+    GroupInfo,
+}
+
+impl Input {
+    pub const ALL: [Input; 11] = [
+        Input::ScratchResource,
+        Input::DispatchPointer,
+        Input::QueuePointer,
+        Input::KernargPointer,
+        Input::DispatchId,
+        Input::FlatScratchInit,
+        Input::ScratchSize,
+        Input::GroupIdX,
+        Input::GroupIdY,
+        Input::GroupIdZ,
+        Input::GroupInfo,
+    ];
+    pub const GROUP_IDS: [Input; 3] = [Input::GroupIdX, Input::GroupIdY, Input::GroupIdZ];
+
+    pub fn dwords(self) -> u8 {
+        match self {
+            Input::ScratchResource => 4,
+            _ if self < Input::ScratchSize => 2,
+            _ => 1,
+        }
+    }
+
+    /// User inputs are the same for the whole dispatch; the others are system inputs.
+    fn is_user(self) -> bool {
+        self < Input::GroupIdX
+    }
+}
+
+/// The inputs that a kernel asks for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Inputs {
+    enabled: u16,
+    /// The last dimension whose work-item id is wanted: 0 for x alone, to 2 for x, y and z.
+    pub last_item_dimension: u8,
+    /// How many dwords of the argument segment arrive in SGPRs. If any do, the code must start with
+    /// [`PRELOAD_PROLOGUE_BYTES`](crate::PRELOAD_PROLOGUE_BYTES) that load them, for firmware that does not.
+    pub preloaded_dwords: u8,
+    /// The first of those dwords.
+    pub preload_offset: u16,
+}
+
+impl Inputs {
+    pub const MAX_USER_SGPRS: u8 = 16;
+
+    pub fn enable(&mut self, input: Input) {
+        self.enabled |= 1 << input as u16;
+    }
+
+    #[must_use]
+    pub fn with(mut self, input: Input) -> Inputs {
+        self.enable(input);
+        self
+    }
+
+    pub fn has(self, input: Input) -> bool {
+        self.enabled >> input as u16 & 1 == 1
+    }
+
+    fn dwords(self, counts: impl Fn(Input) -> bool) -> u8 {
+        Input::ALL.into_iter().filter(|&input| self.has(input) && counts(input)).map(Input::dwords).sum()
+    }
+
+    /// The SGPR that holds the first preloaded dword.
+    pub fn first_preloaded_sgpr(self) -> u8 {
+        self.dwords(Input::is_user)
+    }
+
+    /// The number of user SGPRs, with padding.
+    pub fn user_sgprs(self, target: &Target) -> u8 {
+        let wanted = self.first_preloaded_sgpr().saturating_add(self.preloaded_dwords);
+        // Some processors fail to initialise SGPRs unless user and system ones number 16 together.
+        let pads = target.has(Feature::USER_SGPR_INIT_BUG) && target.wave_size() == 32;
+        if pads { wanted.max(16 - self.dwords(|input| !input.is_user())) } else { wanted }
+    }
+
+    /// How many SGPRs, from s0, the inputs take up.
+    pub fn sgprs(self, target: &Target) -> u8 {
+        self.user_sgprs(target).saturating_add(self.dwords(|input| !input.is_user()))
+    }
+
+    /// Where `input` arrives, if it is enabled. Enabling another input may move it.
+    pub fn register(self, target: &Target, input: Input) -> Option<Reg> {
+        self.register_after(self.user_sgprs(target), input)
+    }
+
+    pub(crate) fn register_after(self, user_sgprs: u8, input: Input) -> Option<Reg> {
+        let first = if input.is_user() { 0 } else { user_sgprs };
+        let earlier = self.dwords(|other| other < input && other.is_user() == input.is_user());
+        self.has(input).then(|| Reg::sgpr(first.saturating_add(earlier), input.dwords()))
+    }
+}

@@ -1,0 +1,315 @@
+//! Writes a module as a linked code object or as a relocatable one.
+//!
+//! Both come from one list of symbols and one of relocations. Linking applies the relative relocations and leaves the
+//! loader only the pointers in data, so a module without those has no `.rela.dyn`, which tinygrad cannot load.
+
+use std::borrow::Cow;
+
+use object::elf;
+use object::write::elf::{FileHeader, Rel, SectionHeader, Sym};
+
+use crate::elf_file::{self, ElfFile, Strings, encoder};
+use crate::layout::{Area, Layout, Place};
+use crate::metadata::{NOTE_OWNER, NOTE_TYPE, descriptor_name};
+use crate::{Descriptor, Error, Half, Module, Symbol, Visibility};
+
+struct Definition<'a> {
+    name: Cow<'a, str>,
+    /// `None` for a descriptor.
+    symbol: Option<Symbol>,
+    place: Place,
+    size: u64,
+    visibility: Visibility,
+}
+
+struct Relocation {
+    place: Place,
+    kind: u32,
+    symbol: Symbol,
+    addend: i64,
+}
+
+/// A file under construction, with the index of each [`Area`]'s section, or 0 where it has none.
+struct Writer<'a> {
+    module: &'a Module,
+    layout: Layout,
+    file: ElfFile,
+    areas: [u32; 4],
+}
+
+impl Module {
+    /// The code object, ready to load.
+    pub fn link(&self) -> Result<Vec<u8>, Error> {
+        let mut writer = Writer::new(self, elf::ET_DYN)?;
+        let (all, relocations) =
+            (writer.definitions(|visibility| visibility != Visibility::Exported), writer.relocations());
+        let exported = &all[all.partition_point(|definition| definition.visibility != Visibility::Exported)..];
+        let (encoder, chains) = (encoder(), exported.len() as u32 + 1);
+        let pointers = relocations.iter().filter(|relocation| relocation.kind == elf_file::RELOCATION_ABS64).count();
+        let pointer_bytes = pointers as u64 * encoder.rel_size(true);
+
+        let [dynsym, dynstr] = writer.add_symbol_table(true, exported, 0);
+        let mut buckets = Vec::new();
+        let hash_of = |index: u32| Some(elf::hash(exported[index.checked_sub(1)? as usize].name.as_bytes()));
+        encoder.hash_table(&mut buckets, chains, chains, hash_of);
+        let hash = writer.file.add_bytes(".hash", encoder.hash_section_header(dynsym), buckets);
+        let header =
+            SectionHeader { sh_flags: elf::SHF_ALLOC, sh_link: dynsym, ..encoder.relocation_section_header(true) };
+        let rela = (pointers > 0).then(|| writer.file.add(".rela.dyn", header, pointer_bytes));
+        writer.add_areas([Area::ReadOnly, Area::Code], &all);
+        let tags = if rela.is_some() { 9 } else { 6 };
+        let dynamic = writer.file.add(".dynamic", encoder.dynamic_section_header(dynstr), tags * encoder.dyn_size());
+        writer.add_areas([Area::Writable, Area::Zeros], &all);
+        let locals = all.len() - exported.len();
+        let [symtab, _] = writer.add_symbol_table(false, &all, locals);
+        writer.file.place();
+
+        writer.fill_symbol_table(dynsym, exported, 0);
+        writer.fill_symbol_table(symtab, &all, locals);
+        let for_loader = writer.apply(&relocations);
+        let file = &mut writer.file;
+        let mut entries = vec![
+            (elf::DT_SYMTAB, file.section(dynsym).header.sh_addr),
+            (elf::DT_SYMENT, encoder.sym_size()),
+            (elf::DT_STRTAB, file.section(dynstr).header.sh_addr),
+            (elf::DT_STRSZ, file.section(dynstr).header.sh_size),
+            (elf::DT_HASH, file.section(hash).header.sh_addr),
+        ];
+        if let Some(rela) = rela {
+            let section = file.section(rela);
+            section.bytes = for_loader;
+            let address = section.header.sh_addr;
+            entries.extend([
+                (elf::DT_RELA, address),
+                (elf::DT_RELASZ, pointer_bytes),
+                (elf::DT_RELAENT, encoder.rel_size(true)),
+            ]);
+        }
+        for (tag, value) in entries.into_iter().chain([(elf::DT_NULL, 0)]) {
+            encoder.dynamic(&mut file.section(dynamic).bytes, tag, value).expect("any value fits a 64-bit file");
+        }
+        Ok(writer.file.write())
+    }
+
+    /// An object file for a linker.
+    pub fn relocatable(&self) -> Result<Vec<u8>, Error> {
+        let mut writer = Writer::new(self, elf::ET_REL)?;
+        let (all, relocations) =
+            (writer.definitions(|visibility| visibility == Visibility::Local), writer.relocations());
+        let locals = all.partition_point(|definition| definition.visibility == Visibility::Local);
+        writer.add_areas([Area::Code, Area::ReadOnly, Area::Writable, Area::Zeros], &all);
+        let [symtab, _] = writer.add_symbol_table(false, &all, locals);
+        writer.fill_symbol_table(symtab, &all, locals);
+
+        let slot = |symbol| match symbol {
+            Symbol::Function(index) => index as usize,
+            Symbol::Data(index) => self.functions.len() + index as usize,
+        };
+        let mut numbers = vec![0; self.functions.len() + self.data.len()];
+        for (number, definition) in (1..).zip(&all) {
+            definition.symbol.into_iter().for_each(|symbol| numbers[slot(symbol)] = number);
+        }
+        for (area, name) in
+            [(Area::Code, ".rela.text"), (Area::ReadOnly, ".rela.rodata"), (Area::Writable, ".rela.data")]
+        {
+            let mut bytes = Vec::new();
+            for relocation in relocations.iter().filter(|relocation| relocation.place.area == area) {
+                let Relocation { place, kind, symbol, addend } = *relocation;
+                push_relocation(&mut bytes, place.offset, kind, numbers[slot(symbol)], addend);
+            }
+            if !bytes.is_empty() {
+                let mut header = encoder().relocation_section_header(true);
+                (header.sh_flags, header.sh_link, header.sh_info) =
+                    (elf::SHF_INFO_LINK, symtab, writer.areas[area as usize]);
+                writer.file.add_bytes(name, header, bytes);
+            }
+        }
+        writer.file.place();
+        Ok(writer.file.write())
+    }
+}
+
+fn push_relocation(table: &mut Vec<u8>, r_offset: u64, kind: u32, r_sym: u32, r_addend: i64) {
+    encoder().relocation(table, true, &Rel { r_offset, r_sym, r_type: elf::RelocationType(kind), r_addend });
+}
+
+fn note(metadata: &[u8]) -> Vec<u8> {
+    let mut note = Vec::with_capacity(metadata.len() + 24);
+    note.extend([NOTE_OWNER.len() as u32 + 1, metadata.len() as u32, NOTE_TYPE].into_iter().flat_map(u32::to_le_bytes));
+    for part in [NOTE_OWNER, metadata] {
+        note.extend_from_slice(part);
+        note.resize(note.len().next_multiple_of(4), 0);
+    }
+    note
+}
+
+impl<'a> Writer<'a> {
+    fn new(module: &'a Module, e_type: elf::FileType) -> Result<Writer<'a>, Error> {
+        let layout = Layout::new(module)?;
+        let mut file = ElfFile::new(FileHeader {
+            os_abi: elf::OsAbi(elf_file::OS_ABI_AMDHSA),
+            abi_version: module.version.abi(),
+            e_type,
+            e_machine: elf::EM_AMDGPU,
+            e_entry: 0,
+            e_flags: elf::FileFlags(module.target.elf_flags()),
+        });
+        let header =
+            SectionHeader { sh_type: elf::SHT_NOTE, sh_flags: elf::SHF_ALLOC, sh_addralign: 4, ..Default::default() };
+        file.add_bytes(".note", header, note(&module.metadata()));
+        Ok(Writer { module, layout, file, areas: [0; 4] })
+    }
+
+    /// Every symbol, the local ones first as ELF demands.
+    fn definitions(&self, is_local: fn(Visibility) -> bool) -> Vec<Definition<'a>> {
+        let define = |symbol, name: &'a str, size, visibility| Definition {
+            name: name.into(),
+            symbol: Some(symbol),
+            place: self.layout.place(symbol),
+            size,
+            visibility,
+        };
+        let mut all = Vec::new();
+        for (index, function) in (0..).zip(&self.module.functions) {
+            all.push(define(
+                Symbol::Function(index),
+                &function.name,
+                function.code.len() as u64,
+                function.visibility(),
+            ));
+        }
+        for (nth, (_, function, _)) in self.module.kernels().enumerate() {
+            let (name, place) = (descriptor_name(function).into(), Layout::descriptor(nth));
+            all.push(Definition {
+                name,
+                symbol: None,
+                place,
+                size: Descriptor::BYTES,
+                visibility: Visibility::Exported,
+            });
+        }
+        for (index, data) in (0..).zip(&self.module.data) {
+            all.push(define(Symbol::Data(index), &data.name, data.contents.size(), data.visibility));
+        }
+        let (mut locals, globals): (Vec<_>, Vec<_>) =
+            all.into_iter().partition(|definition| is_local(definition.visibility));
+        locals.extend(globals);
+        locals
+    }
+
+    fn relocations(&self) -> Vec<Relocation> {
+        let mut all = Vec::new();
+        let mut add = |owner: Place, offset, kind, symbol, addend| {
+            all.push(Relocation { place: Place { offset: owner.offset + offset, ..owner }, kind, symbol, addend });
+        };
+        for (index, function) in (0..).zip(&self.module.functions) {
+            for fixup in &function.fixups {
+                let kind =
+                    if fixup.half == Half::Low { elf_file::RELOCATION_REL32_LO } else { elf_file::RELOCATION_REL32_HI };
+                add(self.layout.place(Symbol::Function(index)), fixup.offset.into(), kind, fixup.symbol, fixup.addend);
+            }
+        }
+        for (nth, (index, ..)) in self.module.kernels().enumerate() {
+            let (field, entry) = (Descriptor::ENTRY_FIELD, Symbol::Function(index as u32));
+            add(Layout::descriptor(nth), field, elf_file::RELOCATION_REL64, entry, field as i64);
+        }
+        for (index, data) in (0..).zip(&self.module.data) {
+            let place = self.layout.place(Symbol::Data(index));
+            for pointer in data.contents.pointers() {
+                add(place, pointer.offset, elf_file::RELOCATION_ABS64, pointer.symbol, pointer.addend);
+            }
+        }
+        all
+    }
+
+    /// Adds a section for each of `areas` that has something in it.
+    fn add_areas<const N: usize>(&mut self, areas: [Area; N], definitions: &[Definition]) {
+        for area in areas {
+            if area != Area::Code && !definitions.iter().any(|definition| definition.place.area == area) {
+                continue;
+            }
+            let (name, sh_type, sh_flags) = match area {
+                Area::ReadOnly => (".rodata", elf::SHT_PROGBITS, elf::SHF_ALLOC),
+                Area::Code => (".text", elf::SHT_PROGBITS, elf::SHF_ALLOC | elf::SHF_EXECINSTR),
+                Area::Writable => (".data", elf::SHT_PROGBITS, elf::SHF_ALLOC | elf::SHF_WRITE),
+                Area::Zeros => (".bss", elf::SHT_NOBITS, elf::SHF_ALLOC | elf::SHF_WRITE),
+            };
+            let image = std::mem::take(&mut self.layout.images[area as usize]);
+            let header = SectionHeader { sh_type, sh_flags, sh_addralign: image.align, ..Default::default() };
+            let index = self.file.add(name, header, image.size);
+            self.file.section(index).bytes = image.bytes;
+            self.areas[area as usize] = index;
+        }
+    }
+
+    /// Adds a symbol table, still empty, and its strings.
+    fn add_symbol_table(&mut self, dynamic: bool, definitions: &[Definition], locals: usize) -> [u32; 2] {
+        let (encoder, locals) = (encoder(), locals as u32 + 1);
+        let (size, mut strings) = ((definitions.len() as u64 + 1) * encoder.sym_size(), Strings::new());
+        for definition in definitions {
+            strings.add(&definition.name);
+        }
+        let (names, table_header, strings_header) = match dynamic {
+            true => ([".dynsym", ".dynstr"], encoder.dynsym_section_header(0, locals), encoder.dynstr_section_header()),
+            false => {
+                ([".symtab", ".strtab"], encoder.symtab_section_header(0, locals), encoder.strtab_section_header())
+            }
+        };
+        let table = self.file.add(names[0], table_header, size);
+        let strings = self.file.add_bytes(names[1], strings_header, strings.0);
+        self.file.section(table).header.sh_link = strings;
+        [table, strings]
+    }
+
+    fn fill_symbol_table(&mut self, table: u32, definitions: &[Definition], locals: usize) {
+        let (mut bytes, mut st_name) = (Vec::with_capacity(self.file.section(table).header.sh_size as usize), 1);
+        encoder().null_symbol(&mut bytes);
+        for (index, definition) in definitions.iter().enumerate() {
+            let binding = if index < locals { elf::STB_LOCAL } else { elf::STB_GLOBAL };
+            let kind = if definition.place.area == Area::Code { elf::STT_FUNC } else { elf::STT_OBJECT };
+            let visibility = match definition.visibility {
+                Visibility::Local => elf::STV_DEFAULT,
+                Visibility::Hidden => elf::STV_HIDDEN,
+                Visibility::Exported => elf::STV_PROTECTED,
+            };
+            let symbol = Sym {
+                section: Some(self.areas[definition.place.area as usize]),
+                st_name,
+                st_info: elf::SymbolInfo::new(binding, kind),
+                st_other: elf::SymbolOther(0).with_visibility(visibility),
+                st_shndx: elf::SHN_UNDEF,
+                st_value: self.address(definition.place),
+                st_size: definition.size,
+            };
+            encoder().symbol(&mut bytes, &symbol);
+            st_name += definition.name.len() as u32 + 1;
+        }
+        self.file.section(table).bytes = bytes;
+    }
+
+    fn address(&mut self, place: Place) -> u64 {
+        self.file.section(self.areas[place.area as usize]).header.sh_addr + place.offset
+    }
+
+    /// Applies the relative relocations, and returns a table of the rest.
+    fn apply(&mut self, relocations: &[Relocation]) -> Vec<u8> {
+        let mut for_loader = Vec::new();
+        for &Relocation { place, kind, symbol, addend } in relocations {
+            let (here, there) =
+                (self.address(place), self.address(self.layout.place(symbol)).wrapping_add_signed(addend));
+            let distance = there.wrapping_sub(here).to_le_bytes();
+            let value = match kind {
+                elf_file::RELOCATION_REL32_LO => &distance[..4],
+                elf_file::RELOCATION_REL32_HI => &distance[4..],
+                elf_file::RELOCATION_REL64 => &distance[..],
+                _ => {
+                    push_relocation(&mut for_loader, here, elf_file::RELOCATION_RELATIVE64, 0, there as i64);
+                    continue;
+                }
+            };
+            let bytes = &mut self.file.section(self.areas[place.area as usize]).bytes;
+            bytes[place.offset as usize..][..value.len()].copy_from_slice(value);
+        }
+        for_loader
+    }
+}

@@ -9,6 +9,7 @@ mod inst;
 mod op;
 mod processor;
 mod target;
+mod timing;
 mod waits;
 
 pub use constant::{Element, Type};
@@ -17,4 +18,5 @@ pub use inst::{Bundle, Extension, File, Flags, Inst, Modifiers, Operand, Reg, Se
 pub use op::{Op, OpInfo, Traits, Unit};
 pub use processor::{Family, Feature, PROCESSORS, Processor};
 pub use target::{Setting, Target, TargetError};
+pub use timing::{Cost, Pipe};
 pub use waits::{Counter, Waits};

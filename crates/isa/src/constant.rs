@@ -83,7 +83,7 @@ impl Type {
 const ZERO: u8 = 128;
 const SIXTY_FOUR: u8 = 192;
 const MINUS_SIXTEEN: u8 = 208;
-const FIRST_FLOAT: u8 = 240;
+pub(crate) const FIRST_FLOAT: u8 = 240;
 
 // 0.5, -0.5, 1, -1, 2, -2, 4, -4 and 1 / 2π.
 const INLINE_F16: [u64; 9] = [0x3800, 0xb800, 0x3c00, 0xbc00, 0x4000, 0xc000, 0x4400, 0xc400, 0x3118];
@@ -143,6 +143,12 @@ impl Operand {
             let floats = Some(ty.inline_floats()).filter(|_| ty.element != Element::BFloat)?;
             floats.iter().position(|&float| float == bits).map(|index| Operand::Inline(FIRST_FLOAT + index as u8))
         })
+    }
+
+    /// Whether an assembler could take the number `bits` for an inline constant.
+    pub(crate) fn has_inline_spelling(bits: u32, ty: Type) -> bool {
+        let value = Operand::Literal(bits).value(ty).unwrap_or_default();
+        Operand::inline(bits.into(), ty).is_some() || ty.inline_floats().contains(&value)
     }
 
     /// The operand that reads as `bits`: inline if possible, else a literal, else nothing.

@@ -37,6 +37,8 @@ pub struct Reg {
 }
 
 impl Reg {
+    /// On processors with only 102 SGPRs; the flat scratch base is the pair before it.
+    pub const XNACK_MASK_INDEX: u8 = 104;
     pub const VCC_INDEX: u8 = 106;
     pub const TTMP_INDEX: u8 = 108;
     pub const M0_INDEX: u8 = 124;
@@ -140,6 +142,11 @@ pub enum Select {
     Dword,
 }
 
+impl Select {
+    pub const ALL: [Select; 7] =
+        [Select::Byte0, Select::Byte1, Select::Byte2, Select::Byte3, Select::Word0, Select::Word1, Select::Dword];
+}
+
 /// What an SDWA instruction does with the bits of its destination that it does not select.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Unused {
@@ -177,6 +184,10 @@ pub enum Extension {
         abid: u8,
         blgp: u8,
     },
+    /// The data format of a typed buffer access.
+    Typed {
+        format: u8,
+    },
 }
 
 bitflags::bitflags! {
@@ -210,6 +221,7 @@ pub struct Modifiers {
     /// `neg_hi` in packed instructions.
     pub abs: u8,
     /// Selects the high half of a 16-bit source; bit 3, of the result. Short true16 encodings decode to this too.
+    /// A tied source is the same half as the result, and has no bit of its own.
     pub op_sel: u8,
     pub op_sel_hi: u8,
     pub omod: u8,

@@ -3,15 +3,20 @@
 //! An [`Op`] means the same on every processor and [`OpInfo`] describes it. A [`Target`] says whether a processor has
 //! it, and through an [`Encoding`] what its operands may be there.
 
+mod binary;
 mod constant;
+mod dpp;
 mod encoding;
 mod inst;
 mod op;
+mod print;
 mod processor;
 mod target;
 mod timing;
+mod verify;
 mod waits;
 
+pub use binary::{DecodeError, decode, encode, encode_dual, encoded_size};
 pub use constant::{Element, Type};
 pub use encoding::{Accepts, Code, Encoding, Format, Options};
 pub use inst::{Bundle, Extension, File, Flags, Inst, Modifiers, Operand, Reg, Select, Special, Unused};
@@ -19,4 +24,5 @@ pub use op::{Op, OpInfo, Traits, Unit};
 pub use processor::{Family, Feature, PROCESSORS, Processor};
 pub use target::{Setting, Target, TargetError};
 pub use timing::{Cost, Pipe};
+pub use verify::{Fault, Position, dual_banks, verify, verify_dual};
 pub use waits::{Counter, Waits};

@@ -51,6 +51,10 @@ bitflags::bitflags! {
         const VGPR_DEALLOCATION = 1 << 24;
         /// The descriptor says how much of a kernel's code to fetch before it starts.
         const PREFETCH_SIZE = 1 << 31;
+        /// M0 and null have changed places in the code.
+        const NULL_BEFORE_M0 = 1 << 25;
+        /// The sources `vccz`, `execz` and `pops_exiting_wave_id`.
+        const ZERO_FLAG_SOURCES = 1 << 26;
 
         /// `v_mad_u64_u32` and `v_mad_i64_i32` must not write a source.
         const MAD64_FORWARDING_BUG = 1 << 32;
@@ -134,7 +138,7 @@ pub static PROCESSORS: [Processor; 2] = [
         features: features!(
             AGPRS ALIGNED_VGPRS XNACK SRAMECC SDWA DPP_WAVE_SHIFTS DPP_NEW_BROADCAST PACKED_F32 SCOPE_BITS
             BUFFER_LOAD_TO_LDS ARCHITECTED_SCRATCH PACKED_WORK_ITEM_IDS KERNARG_PRELOAD NEGATIVE_SCRATCH_OFFSET_BUG
-            FP8_VOP1_BUG
+            FP8_VOP1_BUG ZERO_FLAG_SOURCES
         ),
         addressable_sgprs: 102,
         extra_sgprs: 6,
@@ -161,7 +165,7 @@ pub static PROCESSORS: [Processor; 2] = [
         features: features!(
             WAVE32 WGP_MODE NULL_REGISTER VOP3_LITERAL DPP8 DPP_ROW_SHARE TRUE16 VOPD STORE_COUNTER ARCHITECTED_SCRATCH
             PACKED_WORK_ITEM_IDS RANGE_CHECKS_SCALAR_OFFSET ORDERED_MEMORY_MODE VGPR_DEALLOCATION MAD64_FORWARDING_BUG
-            SCRATCH_SWIZZLE_BUG USER_SGPR_INIT_BUG TRAP_BUG TRANS_USE_BUG PREFETCH_SIZE
+            SCRATCH_SWIZZLE_BUG USER_SGPR_INIT_BUG TRAP_BUG TRANS_USE_BUG NULL_BEFORE_M0 PREFETCH_SIZE
         ),
         addressable_sgprs: 106,
         extra_sgprs: 2,

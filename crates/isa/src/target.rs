@@ -194,6 +194,12 @@ impl Target {
         if op.unit() == Unit::Matrix && self.has(Feature::WAVE32) { dwords / self.mask_dwords() } else { dwords }
     }
 
+    /// [`def_dwords`](Target::def_dwords), and one more for the status that [`Flags::TFE`] asks for.
+    #[inline]
+    pub(crate) fn result_dwords(&self, inst: &Inst, index: usize) -> u8 {
+        self.def_dwords(inst.op, index) + u8::from(inst.mods.flags.contains(Flags::TFE))
+    }
+
     /// The registers that source `index` of `inst` takes. An address's depend on the other operands and the flags.
     #[inline]
     pub fn src_dwords(&self, inst: &Inst, index: usize) -> u8 {

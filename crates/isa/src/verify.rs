@@ -1,0 +1,428 @@
+//! The rules that one instruction, or one VOPD pair, must keep. Some of them an assembler does not check.
+
+use crate::binary::{RESULT_BIT, flags_in, op_sel_hi_bits};
+use crate::dpp::NEW_BROADCAST;
+use crate::{Accepts, Encoding, Extension, Feature, File, Flags, Format, Inst, Modifiers, Op, Operand, Options};
+use crate::{Reg, Select, Special, Target, Traits, Type, Unit, Unused};
+
+/// An operand of an instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Position {
+    #[error("result {0}")]
+    Def(usize),
+    #[error("source {0}")]
+    Src(usize),
+}
+
+/// A rule that an instruction breaks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Fault {
+    #[error("the processor has no such instruction")]
+    NoSuchOpcode,
+    #[error("the instruction has no such encoding")]
+    NoSuchForm,
+    #[error("{0} is of a kind that the instruction does not take")]
+    Kind(Position),
+    #[error("{0} must be {1} dwords wide")]
+    Width(Position, u8),
+    #[error("{0} is not aligned")]
+    Misaligned(Position),
+    #[error("{0} is past the registers that it can name")]
+    OutOfRange(Position),
+    #[error("{0} must be VCC")]
+    NotVcc(Position),
+    #[error("{0} must be the same register as the result")]
+    NotTied(Position),
+    #[error("the result overlaps {0}, which is read after it is written")]
+    EarlyClobber(Position),
+    #[error("the data operands are in different register files")]
+    MixedFiles,
+    #[error("it reads more scalar values than the constant bus carries")]
+    ConstantBus,
+    #[error("it has two different literals")]
+    TwoLiterals,
+    #[error("the instruction cannot have this {0}")]
+    Modifier(&'static str),
+    #[error("the immediate {0} is out of range")]
+    Immediate(i32),
+    #[error("an atomic has a result exactly if it has the bit that asks for one, and a load unless it writes LDS")]
+    Returning,
+    #[error("this encoding of the conversion is unreliable; it needs SDWA")]
+    NeedsSdwa,
+    #[error("the halves of the pair use the same register bank")]
+    BankConflict,
+}
+
+type Result = std::result::Result<(), Fault>;
+
+#[inline]
+fn require(holds: bool, fault: Fault) -> Result {
+    if holds { Ok(()) } else { Err(fault) }
+}
+
+/// Checks that the processor runs `inst` as it is written.
+pub fn verify(target: &Target, inst: &Inst) -> Result {
+    let encoding = target.encoding(inst.op).ok_or(Fault::NoSuchOpcode)?;
+    require(!inst.long || encoding.long.is_some(), Fault::NoSuchForm)?;
+    let check = Check { target, inst, encoding, format: encoding.code(inst.long).format };
+    check.operands()?;
+    check.overlaps()?;
+    check.extension()?;
+    match inst.op.unit() {
+        Unit::ScalarAlu | Unit::Control => check.scalar(),
+        Unit::VectorAlu | Unit::Transcendental | Unit::Matrix => check.vector(),
+        _ => check.memory(),
+    }
+}
+
+/// Checks that two instructions can issue as a VOPD pair, in this order.
+pub fn verify_dual(target: &Target, pair: &[Inst; 2]) -> Result {
+    for (half, inst) in pair.iter().enumerate() {
+        verify(target, inst)?;
+        let has_form = target.encoding(inst.op).is_some_and(|encoding| encoding.dual[half].is_some());
+        let is_plain = !inst.long && inst.mods == Modifiers::default();
+        require(has_form && is_plain && target.wave_size() == 32, Fault::NoSuchForm)?;
+    }
+    let [x, y] = pair.each_ref().map(dual_banks);
+    require(x & y == 0, Fault::BankConflict)?;
+    scalar_reads(pair.iter().flat_map(|inst| inst.srcs), target.processor.constant_bus)
+}
+
+/// The register banks that an instruction uses as half of a VOPD pair, a bit for each. The halves must share none.
+#[inline]
+pub fn dual_banks(inst: &Inst) -> u16 {
+    let ports = [(inst.srcs[0], 4, 0), (inst.srcs[1], 4, 4), (inst.srcs[2], 2, 8), (inst.defs[0], 2, 10)];
+    ports.into_iter().fold(0, |used, (operand, banks, first)| match operand {
+        Operand::Reg(Reg { file: File::Vgpr, index, .. }) => used | 1 << (first + index % banks),
+        _ => used,
+    })
+}
+
+/// Checks that sources hold at most one literal, and at most `limit` scalar values.
+#[inline]
+fn scalar_reads(srcs: impl IntoIterator<Item = Operand>, limit: u8) -> Result {
+    let (mut seen, mut count, mut has_literal) = ([Operand::None; 8], 0, false);
+    for src in srcs {
+        let is_scalar = match src {
+            Operand::Reg(reg) => reg.file == File::Sgpr && !reg.is_null(),
+            _ => matches!(src, Operand::Literal(_) | Operand::Special(_)),
+        };
+        if is_scalar && !seen[..count].contains(&src) {
+            let is_literal = matches!(src, Operand::Literal(_));
+            require(!(is_literal && has_literal), Fault::TwoLiterals)?;
+            (seen[count], has_literal) = (src, has_literal || is_literal);
+            count += 1;
+        }
+    }
+    require(count <= limit.into(), Fault::ConstantBus)
+}
+
+struct Check<'a> {
+    target: &'a Target,
+    inst: &'a Inst,
+    encoding: &'a Encoding,
+    format: Format,
+}
+
+impl Check<'_> {
+    fn is_sdwa(&self) -> bool {
+        matches!(self.inst.mods.extension, Extension::Sdwa { .. })
+    }
+
+    #[inline]
+    fn accepts(&self, index: usize) -> Accepts {
+        let accepts = self.encoding.src(index, self.inst.long || self.is_sdwa());
+        match self.inst.mods.extension {
+            Extension::Sdwa { .. } => accepts - Accepts::LITERAL,
+            Extension::Dpp { .. } | Extension::Dpp8 { .. } if index < 2 => accepts & (Accepts::VGPR | Accepts::HALF),
+            Extension::Dpp { .. } | Extension::Dpp8 { .. } => accepts - Accepts::LITERAL,
+            _ => accepts,
+        }
+    }
+
+    fn operands(&self) -> Result {
+        let (inst, info) = (self.inst, self.inst.op.info());
+        let vcc = Operand::Reg(self.target.vcc());
+        let is_short = self.format.is_short_vector();
+        for (index, &def) in inst.defs.iter().enumerate() {
+            let (position, accepts) = (Position::Def(index), self.encoding.defs[index]);
+            require(accepts.allows(def) && !matches!(def, Operand::Special(_)), Fault::Kind(position))?;
+            let Operand::Reg(reg) = def else { continue };
+            self.register(reg, accepts, self.target.result_dwords(inst, index), position)?;
+            let implies_vcc =
+                is_short && info.defs[index].is_some_and(Type::is_mask) && !(index == 0 && self.is_sdwa());
+            require(!implies_vcc || def == vcc, Fault::NotVcc(position))?;
+        }
+        for (index, &src) in inst.srcs.iter().enumerate() {
+            let (position, accepts) = (Position::Src(index), self.accepts(index));
+            require(accepts.allows(src), Fault::Kind(position))?;
+            let Some(ty) = info.srcs[index] else { continue };
+            match src {
+                Operand::Reg(reg) => self.register(reg, accepts, self.target.src_dwords(inst, index), position)?,
+                Operand::Inline(_) => require(src.value(ty).is_some(), Fault::Kind(position))?,
+                Operand::Literal(bits) => require(ty.total_bits() > 16 || bits >> 16 == 0, Fault::Kind(position))?,
+                Operand::Special(special) => require(self.has_special(special, ty), Fault::Kind(position))?,
+                Operand::None => {}
+            }
+            require(!(ty.is_mask() && (is_short || index == 3)) || src == vcc, Fault::NotVcc(position))?;
+        }
+        Ok(())
+    }
+
+    fn has_special(&self, special: Special, ty: Type) -> bool {
+        let exists = match special {
+            Special::PopsExitingWaveId | Special::Vccz | Special::Execz => self.target.has(Feature::ZERO_FLAG_SOURCES),
+            Special::LdsDirect => false,
+            _ => true,
+        };
+        exists && ty.dwords() <= 2 && !ty.is_mask() && !self.inst.op.unit().is_memory() && self.format != Format::Sopk
+    }
+
+    #[inline]
+    fn register(&self, reg: Reg, accepts: Accepts, dwords: u8, position: Position) -> Result {
+        require(reg.count == dwords, Fault::Width(position, dwords))?;
+        if reg.is_null() {
+            let is_address = self.inst.op.unit().is_memory() && !accepts.contains(Accepts::INLINE);
+            return require(self.target.has(Feature::NULL_REGISTER) && !is_address, Fault::Kind(position));
+        }
+        require(reg.index & (self.target.alignment(reg.file, dwords) - 1) == 0, Fault::Misaligned(position))?;
+        let limit = match (reg.file, reg.index) {
+            (File::Sgpr, Reg::EXEC_INDEX..) => 128,
+            (File::Sgpr, Reg::M0_INDEX) => u32::from(Reg::M0_INDEX) + 1,
+            (File::Sgpr, Reg::TTMP_INDEX..) => Reg::M0_INDEX.into(),
+            (File::Sgpr, Reg::VCC_INDEX..) => Reg::TTMP_INDEX.into(),
+            (File::Vgpr, _) if accepts.contains(Accepts::HALF) && self.format.is_short_vector() => 128,
+            (file, _) => self.target.addressable(file),
+        };
+        require(reg.range().end as u32 <= limit, Fault::OutOfRange(position))
+    }
+
+    /// Tied operands and early clobbers.
+    fn overlaps(&self) -> Result {
+        let (inst, info) = (self.inst, self.inst.op.info());
+        let Some(result) = inst.defs[0].reg() else { return Ok(()) };
+        let tied = info.tied.map(usize::from);
+        if let Some(index) = tied {
+            require([Operand::None, result.into()].contains(&inst.srcs[index]), Fault::NotTied(Position::Src(index)))?;
+        }
+        if info.defs[1].is_some_and(|ty| !ty.is_mask()) {
+            require(inst.defs[1] == inst.srcs[0], Fault::NotTied(Position::Src(0)))?;
+        }
+        if !self.target.is_early_clobber(inst.op) {
+            return Ok(());
+        }
+        for (index, src) in inst.srcs.iter().enumerate().filter(|&(index, _)| tied != Some(index)) {
+            let is_accumulator = info.unit == Unit::Matrix && index == 2 && *src == result.into();
+            let overlaps = src.reg().is_some_and(|reg| reg.overlaps(result));
+            require(is_accumulator || !overlaps, Fault::EarlyClobber(Position::Src(index)))?;
+        }
+        Ok(())
+    }
+
+    fn extension(&self) -> Result {
+        let has = |option| self.encoding.options.contains(option);
+        let is_short = self.format.is_short_vector();
+        let has_dpp = has(if is_short { Options::DPP } else { Options::LONG_DPP });
+        let is_wide =
+            || self.inst.def_regs().chain(self.inst.src_regs()).any(|reg| reg.file == File::Vgpr && reg.count > 1);
+        let holds = match self.inst.mods.extension {
+            Extension::None => self.format != Format::Mtbuf,
+            Extension::Typed { format } => self.format == Format::Mtbuf && format < 128,
+            Extension::Mfma { cbsz, abid, blgp } => {
+                let has_blgp = self.inst.op.info().tied.is_none();
+                let fits = cbsz < 8 && abid < 16 && blgp < if has_blgp { 8 } else { 1 };
+                self.inst.op.unit() == Unit::Matrix && self.target.has(Feature::AGPRS) && fits
+            }
+            Extension::Dpp { control, row_mask, bank_mask, fetch_inactive, .. } => {
+                let pattern = self.target.dpp_pattern(control);
+                let fits =
+                    row_mask < 16 && bank_mask < 16 && (!fetch_inactive || self.target.has(Feature::DPP_ROW_SHARE));
+                has_dpp && fits && pattern.is_some_and(|pattern| pattern.name == NEW_BROADCAST || !is_wide())
+            }
+            Extension::Dpp8 { .. } => has_dpp && self.target.has(Feature::DPP8),
+            Extension::Sdwa { dst, unused, srcs, sign_extend } => {
+                let extendable = self.source_bits(|index, ty| index < 2 && !ty.is_float() && !self.takes_neg(index));
+                let writes_all = self.format == Format::Vopc || self.converts_fp8();
+                let is_whole = dst == Select::Dword && unused == Unused::Pad;
+                let fits = (is_whole || !writes_all) && (self.format != Format::Vop1 || srcs[1] == Select::Dword);
+                is_short && has(Options::SDWA) && fits && sign_extend & !extendable == 0
+            }
+        };
+        require(holds, Fault::Modifier("extension"))
+    }
+
+    fn converts_fp8(&self) -> bool {
+        matches!(self.inst.op, Op::V_CVT_F32_FP8 | Op::V_CVT_F32_BF8 | Op::V_CVT_PK_F32_FP8 | Op::V_CVT_PK_F32_BF8)
+    }
+
+    fn takes_neg(&self, index: usize) -> bool {
+        self.encoding.srcs[index].contains(Accepts::NEG_ABS)
+    }
+
+    /// A bit for each of the first three sources that exists and passes `test`.
+    fn source_bits(&self, test: impl Fn(usize, Type) -> bool) -> u8 {
+        let srcs = self.inst.op.info().srcs;
+        (0..3).filter(|&index| srcs[index].is_some_and(|ty| test(index, ty))).fold(0, |bits, index| bits | 1 << index)
+    }
+
+    fn has_no_vector_modifiers(&self) -> Result {
+        let Modifiers { neg, abs, op_sel, op_sel_hi, omod, .. } = self.inst.mods;
+        require(neg | abs | op_sel | op_sel_hi | omod == 0, Fault::Modifier("vector modifier"))
+    }
+
+    fn scalar(&self) -> Result {
+        let Modifiers { imm, flags, .. } = self.inst.mods;
+        let range = match self.format {
+            _ if self.inst.op.is(Traits::BRANCH) => i16::MIN.into()..=i16::MAX.into(),
+            _ if !self.inst.op.is(Traits::IMMEDIATE) => 0..=0,
+            Format::Sop1 => 0..=0xff,
+            Format::Sopc => 0..=0xf,
+            _ => i16::MIN.into()..=u16::MAX.into(),
+        };
+        require(range.contains(&imm), Fault::Immediate(imm))?;
+        require(flags.is_empty(), Fault::Modifier("flag"))?;
+        self.has_no_vector_modifiers()?;
+        scalar_reads(self.inst.srcs, u8::MAX)
+    }
+
+    fn vector(&self) -> Result {
+        let (op, mods) = (self.inst.op, &self.inst.mods);
+        require(mods.imm == 0, Fault::Immediate(mods.imm))?;
+        if mods.neg | mods.abs | mods.op_sel | mods.omod != 0 || !mods.flags.is_empty() {
+            self.vector_modifiers()?;
+        }
+        let selects = self.format == Format::Vop3p && self.encoding.options.contains(Options::OP_SEL);
+        let holds = match selects && op.unit() != Unit::Matrix {
+            true => mods.op_sel_hi & !op_sel_hi_bits(op, self.encoding) == 0,
+            false => mods.op_sel_hi == Modifiers::plain(op).op_sel_hi,
+        };
+        require(holds, Fault::Modifier("op_sel_hi"))?;
+
+        let is_unreliable =
+            matches!(op, Op::V_CVT_F32_FP8 | Op::V_CVT_F32_BF8) && self.target.has(Feature::FP8_VOP1_BUG);
+        require(!is_unreliable || self.is_sdwa(), Fault::NeedsSdwa)?;
+        if op.unit() == Unit::Matrix && op.info().tied.is_none() {
+            same_file([self.inst.defs[0], self.inst.srcs[2]])?;
+        }
+        let mut srcs = self.inst.srcs;
+        if op == Op::V_WRITELANE_B32 && srcs[1] == Reg::M0.into() {
+            srcs[1] = Operand::None;
+        } else if op.is(Traits::READS_M0) {
+            srcs[3] = Reg::M0.into();
+        }
+        scalar_reads(srcs, self.target.constant_bus_limit(op))
+    }
+
+    fn vector_modifiers(&self) -> Result {
+        let (op, mods) = (self.inst.op, &self.inst.mods);
+        let (is_long, is_sdwa) = (!self.format.is_short_vector(), self.is_sdwa());
+        let has = |option| self.encoding.options.contains(option);
+
+        let has_room = is_long || is_sdwa || matches!(mods.extension, Extension::Dpp { .. });
+        let (neg, abs) = match op {
+            // `neg_lo` says which of the integer sources are signed.
+            Op::V_DOT4_I32_IU8 | Op::V_DOT8_I32_IU4 | Op::V_WMMA_I32_16X16X16_IU8 | Op::V_WMMA_I32_16X16X16_IU4 => {
+                (3, 0)
+            }
+            _ if has(Options::NEG_LO) => {
+                let bits = self.source_bits(|_, ty| ty.is_float() || op.unit() == Unit::Matrix);
+                (bits, bits)
+            }
+            _ => {
+                let bits = self.source_bits(|index, _| has_room && self.takes_neg(index));
+                (bits, if op.info().defs[1].is_some() { 0 } else { bits })
+            }
+        };
+        require(mods.neg & !neg == 0 && mods.abs & !abs == 0, Fault::Modifier("neg or abs"))?;
+        require(mods.op_sel & !self.op_sel_bits() == 0, Fault::Modifier("op_sel"))?;
+
+        let has_output_modifiers = is_long || (is_sdwa && self.format != Format::Vopc);
+        let may_clamp = has_output_modifiers && (is_sdwa || has(Options::CLAMP));
+        require(mods.flags.is_empty() || (may_clamp && mods.flags == Flags::CLAMP), Fault::Modifier("flag"))?;
+        let scales = has(Options::OMOD) && (is_long || op.info().defs[0].is_some_and(Type::is_float));
+        require(mods.omod == 0 || (has_output_modifiers && scales && mods.omod < 4), Fault::Modifier("omod"))
+    }
+
+    /// The bits that `op_sel` may have set.
+    fn op_sel_bits(&self) -> u8 {
+        let (op, info) = (self.inst.op, self.inst.op.info());
+        let is_tied = |index: usize| info.tied == Some(index as u8);
+        let result_bit = |holds: bool| u8::from(holds) << RESULT_BIT;
+        if self.format.is_short_vector() {
+            let is_vgpr = |index: usize| self.inst.srcs[index].reg().is_some_and(|reg| reg.file == File::Vgpr);
+            let is_half = |index: usize| self.encoding.srcs[index].contains(Accepts::HALF) && !is_tied(index);
+            let halves = self.source_bits(|index, _| is_half(index) && is_vgpr(index));
+            return halves | result_bit(self.encoding.defs[0].contains(Accepts::HALF));
+        }
+        match op {
+            _ if !self.encoding.options.contains(Options::OP_SEL) => 0,
+            // `fetch_inactive` and `bound_control`.
+            Op::V_PERMLANE16_B32 | Op::V_PERMLANEX16_B32 => 0b11,
+            // The byte or the half to write.
+            Op::V_CVT_SR_FP8_F32 | Op::V_CVT_SR_BF8_F32 => 0b1100,
+            Op::V_CVT_PK_FP8_F32 | Op::V_CVT_PK_BF8_F32 => 0b1000,
+            _ if info.unit == Unit::Matrix => 0b100,
+            _ if self.format == Format::Vop3p => self.source_bits(|_, _| true),
+            _ => {
+                let is_half = |index: usize| self.encoding.srcs[index].contains(Accepts::HALF);
+                let halves = self.source_bits(|index, ty| (ty.total_bits() == 16 || is_half(index)) && !is_tied(index));
+                halves | result_bit(info.defs[0].is_some_and(|ty| ty.total_bits() == 16))
+            }
+        }
+    }
+
+    fn memory(&self) -> Result {
+        let (inst, op) = (self.inst, self.inst.op);
+        let Modifiers { imm, flags, .. } = inst.mods;
+        self.has_no_vector_modifiers()?;
+        require(self.memory_flags().contains(flags), Fault::Modifier("flag"))?;
+
+        let has_offset = op.is(Traits::LOAD | Traits::STORE | Traits::ATOMIC) || op.info().srcs[0].is_some();
+        let range = match op.is(Traits::TWO_OFFSETS) {
+            _ if !has_offset => 0..=0,
+            true => 0..=u16::MAX.into(),
+            false => self.target.offset_range(op, inst.srcs[2] != Operand::None),
+        };
+        require(range.contains(&imm), Fault::Immediate(imm))?;
+
+        if self.encoding.defs[0].contains(Accepts::OFF) {
+            let returns = if op.is(Traits::ATOMIC) { flags.contains(Flags::GLC) } else { !flags.contains(Flags::LDS) };
+            require(returns == (inst.defs[0] != Operand::None), Fault::Returning)?;
+        }
+        match op.unit() {
+            Unit::ScalarMemory => {
+                let is_named = |reg: Reg| reg.index >= Reg::M0_INDEX;
+                require(!inst.def_regs().any(is_named), Fault::Kind(Position::Def(0)))?;
+                require(!inst.srcs[2].reg().is_some_and(is_named), Fault::Kind(Position::Src(2)))
+            }
+            Unit::Buffer if inst.srcs[0] == Operand::None => {
+                let dwords = self.target.src_dwords(inst, 0);
+                require(dwords == 0, Fault::Width(Position::Src(0), dwords))
+            }
+            Unit::Lds => same_file([inst.defs[0], inst.srcs[1], inst.srcs[2]]),
+            _ => same_file([inst.defs[0], inst.srcs[1]]),
+        }
+    }
+
+    /// The flags that this memory instruction may have.
+    fn memory_flags(&self) -> Flags {
+        let op = self.inst.op;
+        if self.inst.mods.flags.is_empty() {
+            return Flags::empty();
+        }
+        let flags = flags_in(self.target, op, self.format);
+        match op {
+            Op::BUFFER_INV | Op::BUFFER_WBL2 => Flags::GLC | Flags::SC1,
+            _ if !op.is(Traits::LOAD | Traits::STORE | Traits::ATOMIC) => Flags::empty(),
+            Op::BUFFER_LOAD_U8 | Op::BUFFER_LOAD_I8 | Op::BUFFER_LOAD_U16 | Op::BUFFER_LOAD_I16 => flags,
+            Op::BUFFER_LOAD_B32 | Op::BUFFER_LOAD_FORMAT_X => flags,
+            _ if op.is(Traits::LOAD) && op.info().tied.is_none() => flags - Flags::LDS,
+            _ => flags - Flags::LDS - Flags::TFE,
+        }
+    }
+}
+
+fn same_file<const N: usize>(operands: [Operand; N]) -> Result {
+    let uses = |file| operands.iter().any(|operand| operand.reg().is_some_and(|reg| reg.file == file));
+    require(!(uses(File::Vgpr) && uses(File::Agpr)), Fault::MixedFiles)
+}

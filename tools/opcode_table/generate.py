@@ -129,7 +129,7 @@ def widen_memory_operands(name: str, form: str, slots: dict[str, Operand], has_a
         operand.position = None
         if slot in optional:
             operand.accepts.add("o")
-        if has_agprs and slot != "s0" and "v" in operand.accepts:
+        if has_agprs and slot != "s0" and "v" in operand.accepts and not matches(meanings.WITHOUT_AGPRS, name):
             operand.accepts.add("a")
         if form in ("mubuf", "mtbuf") and slot == "s2":
             operand.accepts.add("i")
@@ -167,7 +167,8 @@ def questions_about(opcode: Opcode, mask: str) -> Iterator[tuple[str, str, str]]
             yield slot, "n", line([*text[:at], f"-{text[at]}", *text[at + 1 :]])
     if not opcode.name.startswith("v_") or not text:
         return
-    for option, tail in {"clamp": "clamp", "omod": "mul:2", "op_sel": "op_sel:[0,0]", "neg_lo": "neg_lo:[1,0]"}.items():
+    op_sel = "op_sel:[1,0]" if opcode.name.startswith("v_dot") and opcode.format == "vop3p" else "op_sel:[0,0]"
+    for option, tail in {"clamp": "clamp", "omod": "mul:2", "op_sel": op_sel, "neg_lo": "neg_lo:[1,0]"}.items():
         yield "", option, line(text, tail=tail)
     controls = ("row_shr:1", "row_newbcast:1")
     for form, operands in opcode.texts.items():
@@ -190,6 +191,8 @@ def probe(family: Family) -> list[Opcode]:
             if meanings.is_mask(opcode.name, slot):
                 operand.accepts = {"s"}
     for opcode, slot, answer, line in questions:
+        if matches(meanings.UNCLEAR_CONSTANTS.get(answer, ""), opcode.name):
+            continue
         if line in accepted and slot:
             opcode.operands[slot].accepts.add(answer)
         elif line in accepted and answer not in opcode.options:

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use crate::binary::{RESULT_BIT, op_sel_hi_bits};
+use crate::binary::{RESULT_BIT, has_sdwa_result, op_sel_hi_bits, tied_half_bit};
 use crate::dpp::QUAD_PERM;
 use crate::{Accepts, Bundle, Counter, Encoding, Extension, Feature, File, Flags, Format, Inst, Modifiers, Op};
 use crate::{Operand, Reg, Target, Traits, Type, Unit, Waits};
@@ -141,6 +141,8 @@ impl Printer<'_, '_> {
         let is_set = |bits: u8| bits >> index & 1 != 0;
         let has_modifiers = accepts.contains(Accepts::NEG_ABS) || self.format != Format::Vop3p;
         let (before, after) = match (has_modifiers && is_set(mods.neg), has_modifiers && is_set(mods.abs)) {
+            (true, true) if src.is_constant() => ("-abs(", ")"),
+            (false, true) if src.is_constant() => ("abs(", ")"),
             (true, true) => ("-|", "|"),
             (true, false) if src.is_constant() => ("neg(", ")"),
             (true, false) => ("-", ""),
@@ -223,6 +225,7 @@ impl Printer<'_, '_> {
     /// VOP3 lists the result's bit straight after its sources'.
     fn op_sel(&mut self) -> fmt::Result {
         let bits = self.inst.mods.op_sel;
+        let bits = bits | ((bits >> RESULT_BIT) * tied_half_bit(self.inst.op, self.encoding));
         match self.inst.op {
             Op::V_PERMLANE16_B32 | Op::V_PERMLANEX16_B32 => self.bit_list("op_sel", bits, 0, 2),
             op => {
@@ -286,7 +289,7 @@ impl Printer<'_, '_> {
                 self.number("fi", fetch_inactive)
             }
             Extension::Sdwa { dst, unused, srcs, .. } => {
-                if self.format != Format::Vopc {
+                if has_sdwa_result(self.inst.op) {
                     write!(self.f, " dst_sel:{} dst_unused:{}", SELECTS[dst as usize], UNUSED[unused as usize])?;
                 }
                 let count = if self.format == Format::Vop1 { 1 } else { 2 };

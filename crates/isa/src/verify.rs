@@ -1,8 +1,11 @@
 //! The rules that one instruction, or one VOPD pair, must keep. Some of them an assembler does not check.
 
-use crate::binary::{RESULT_BIT, flags_in, op_sel_hi_bits};
+use crate::binary::{RESULT_BIT, flags_in, has_sdwa_result, op_sel_hi_bits};
+use crate::constant::FIRST_FLOAT;
 use crate::dpp::NEW_BROADCAST;
-use crate::{Accepts, Encoding, Extension, Feature, File, Flags, Format, Inst, Modifiers, Op, Operand, Options};
+use crate::{
+    Accepts, Element, Encoding, Extension, Feature, File, Flags, Format, Inst, Modifiers, Op, Operand, Options,
+};
 use crate::{Reg, Select, Special, Target, Traits, Type, Unit, Unused};
 
 /// An operand of an instruction.
@@ -159,14 +162,31 @@ impl Check<'_> {
             let Some(ty) = info.srcs[index] else { continue };
             match src {
                 Operand::Reg(reg) => self.register(reg, accepts, self.target.src_dwords(inst, index), position)?,
-                Operand::Inline(_) => require(src.value(ty).is_some(), Fault::Kind(position))?,
-                Operand::Literal(bits) => require(ty.total_bits() > 16 || bits >> 16 == 0, Fault::Kind(position))?,
-                Operand::Special(special) => require(self.has_special(special, ty), Fault::Kind(position))?,
+                Operand::Inline(_) | Operand::Literal(_) => {
+                    require(self.holds_constant(index, ty), Fault::Kind(position))?
+                }
+                Operand::Special(special) => {
+                    require(accepts.contains(Accepts::INLINE) && self.has_special(special, ty), Fault::Kind(position))?
+                }
                 Operand::None => {}
             }
             require(!(ty.is_mask() && (is_short || index == 3)) || src == vcc, Fault::NotVcc(position))?;
         }
         Ok(())
+    }
+
+    /// Whether the constant in source `index` has a clear meaning there, and a spelling.
+    fn holds_constant(&self, index: usize, ty: Type) -> bool {
+        let (src, mods) = (self.inst.srcs[index], &self.inst.mods);
+        let is_narrow = ty.total_bits() == 16 || self.encoding.srcs[index].contains(Accepts::HALF);
+        let is_modified = self.takes_neg(index) && (mods.neg | mods.abs) >> index & 1 != 0;
+        match src {
+            Operand::Literal(bits) if is_narrow => bits >> 16 == 0,
+            Operand::Literal(bits) if ty.is_packed() => !Operand::has_inline_spelling(bits, ty),
+            Operand::Literal(_) => !(is_modified && ty.bits == 64),
+            Operand::Inline(FIRST_FLOAT..) if (is_narrow && !ty.is_float()) || ty.element == Element::BFloat => false,
+            _ => src.value(ty).is_some(),
+        }
     }
 
     fn has_special(&self, special: Special, ty: Type) -> bool {
@@ -175,18 +195,21 @@ impl Check<'_> {
             Special::LdsDirect => false,
             _ => true,
         };
-        exists && ty.dwords() <= 2 && !ty.is_mask() && !self.inst.op.unit().is_memory() && self.format != Format::Sopk
+        exists && ty.dwords() <= 2 && !ty.is_mask() && !self.inst.op.unit().is_memory()
     }
 
     #[inline]
     fn register(&self, reg: Reg, accepts: Accepts, dwords: u8, position: Position) -> Result {
-        require(reg.count == dwords, Fault::Width(position, dwords))?;
+        require(reg.count == dwords && dwords > 0, Fault::Width(position, dwords))?;
         if reg.is_null() {
             let is_address = self.inst.op.unit().is_memory() && !accepts.contains(Accepts::INLINE);
             return require(self.target.has(Feature::NULL_REGISTER) && !is_address, Fault::Kind(position));
         }
         require(reg.index & (self.target.alignment(reg.file, dwords) - 1) == 0, Fault::Misaligned(position))?;
+        let is_address = matches!(self.format, Format::Global | Format::Scratch);
         let limit = match (reg.file, reg.index) {
+            // One of EXEC's codes stands for `off`.
+            (File::Sgpr, Reg::EXEC_INDEX..) if is_address => 0,
             (File::Sgpr, Reg::EXEC_INDEX..) => 128,
             (File::Sgpr, Reg::M0_INDEX) => u32::from(Reg::M0_INDEX) + 1,
             (File::Sgpr, Reg::TTMP_INDEX..) => Reg::M0_INDEX.into(),
@@ -241,18 +264,19 @@ impl Check<'_> {
             }
             Extension::Dpp8 { .. } => has_dpp && self.target.has(Feature::DPP8),
             Extension::Sdwa { dst, unused, srcs, sign_extend } => {
-                let extendable = self.source_bits(|index, ty| index < 2 && !ty.is_float() && !self.takes_neg(index));
-                let writes_all = self.format == Format::Vopc || self.converts_fp8();
+                let is_integer = |index, ty: Type| index < 2 && !ty.is_float() && !self.takes_neg(index);
+                let extendable =
+                    self.source_bits(|index, ty| is_integer(index, ty) && !self.inst.srcs[index].is_constant());
+                let writes_all = !has_sdwa_result(self.inst.op);
                 let is_whole = dst == Select::Dword && unused == Unused::Pad;
                 let fits = (is_whole || !writes_all) && (self.format != Format::Vop1 || srcs[1] == Select::Dword);
+                // The conversions from fp8 only select a part of their source.
+                let is_bare = sign_extend == 0 && self.inst.mods.omod == 0 && self.inst.mods.flags.is_empty();
+                let fits = fits && (is_bare || !writes_all || self.format == Format::Vopc);
                 is_short && has(Options::SDWA) && fits && sign_extend & !extendable == 0
             }
         };
         require(holds, Fault::Modifier("extension"))
-    }
-
-    fn converts_fp8(&self) -> bool {
-        matches!(self.inst.op, Op::V_CVT_F32_FP8 | Op::V_CVT_F32_BF8 | Op::V_CVT_PK_F32_FP8 | Op::V_CVT_PK_F32_BF8)
     }
 
     fn takes_neg(&self, index: usize) -> bool {
@@ -276,11 +300,17 @@ impl Check<'_> {
             _ if self.inst.op.is(Traits::BRANCH) => i16::MIN.into()..=i16::MAX.into(),
             _ if !self.inst.op.is(Traits::IMMEDIATE) => 0..=0,
             Format::Sop1 => 0..=0xff,
-            Format::Sopc => 0..=0xf,
+            _ if self.inst.op.is(Traits::WRITES_M0) => 0..=0xf,
             _ => i16::MIN.into()..=u16::MAX.into(),
         };
         require(range.contains(&imm), Fault::Immediate(imm))?;
         require(flags.is_empty(), Fault::Modifier("flag"))?;
+        if matches!(
+            self.inst.op,
+            Op::S_WAITCNT_VMCNT | Op::S_WAITCNT_EXPCNT | Op::S_WAITCNT_LGKMCNT | Op::S_WAITCNT_VSCNT
+        ) {
+            require(self.inst.src_regs().next().is_none(), Fault::Kind(Position::Src(0)))?;
+        }
         self.has_no_vector_modifiers()?;
         scalar_reads(self.inst.srcs, u8::MAX)
     }

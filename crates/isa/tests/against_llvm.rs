@@ -35,7 +35,7 @@ fn assemble(target: &Target, lines: &[String]) -> Vec<Result<Vec<u8>, String>> {
 fn the_text_of_every_form_of_every_opcode_assembles_to_our_bytes() {
     let mut failures = Vec::new();
     for target in common::targets() {
-        let samples = common::samples(&target, 10);
+        let samples = common::samples(&target, 20);
         let lines: Vec<_> = samples.iter().map(|bundle| bundle.display(&target).to_string()).collect();
         for ((bundle, line), theirs) in samples.iter().zip(&lines).zip(assemble(&target, &lines)) {
             let ours = common::bytes(&target, bundle);

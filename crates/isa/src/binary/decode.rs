@@ -2,7 +2,9 @@
 
 use super::layout::{self, Field, Fields, Layout};
 use super::{ACCUMULATOR, DPP8, DPP8_FETCH_INACTIVE, DPP16, HIGH_HALF, LITERAL, RESULT_BIT, SDWA, SPECIALS, VECTOR};
-use super::{Place, def_place, implies_vcc, off_code, op_sel_hi_bits, scalar_code, src_place};
+use super::{
+    Place, def_place, has_sdwa_result, implies_vcc, off_code, op_sel_hi_bits, scalar_code, src_place, tied_half_bit,
+};
 use crate::{Accepts, Bundle, Encoding, Extension, Feature, File, Flags, Format, Inst, Modifiers, Op, Operand};
 use crate::{Options, Reg, Select, Target, Traits, Unit, Unused};
 
@@ -90,7 +92,7 @@ impl<'a> Decoder<'a> {
             flags: Flags::from_bits_truncate(self.fields[Field::Bits] as u16),
             neg: byte(Field::Neg),
             abs: byte(Field::Abs),
-            op_sel: byte(Field::OpSel),
+            op_sel: byte(Field::OpSel) & !tied_half_bit(self.inst.op, self.encoding),
             op_sel_hi: byte(Field::OpSelHi) & op_sel_hi_bits(self.inst.op, self.encoding),
             omod: byte(Field::Omod),
             extension,
@@ -136,7 +138,7 @@ impl<'a> Decoder<'a> {
                 let select =
                     |field, is_used| if is_used { self.choose(&Select::ALL, field) } else { Ok(Select::Dword) };
                 Extension::Sdwa {
-                    dst: select(Field::DstSelect, self.format != Format::Vopc)?,
+                    dst: select(Field::DstSelect, has_sdwa_result(self.inst.op))?,
                     unused: self.choose(&[Unused::Pad, Unused::SignExtend, Unused::Preserve], Field::DstUnused)?,
                     srcs: [select(Field::Src0Select, true)?, select(Field::Src1Select, self.format != Format::Vop1)?],
                     sign_extend: fields[Field::SignExtend] as u8,
@@ -212,7 +214,8 @@ impl<'a> Decoder<'a> {
 
     fn sources(&mut self, off: [bool; 4], dwords: &mut Dwords) -> Result<()> {
         let is_sdwa = matches!(self.inst.mods.extension, Extension::Sdwa { .. });
-        for index in (0..4).filter(|&index| !off[index]) {
+        // The width of a global address depends on a later source.
+        for index in (0..4).rev().filter(|&index| !off[index]) {
             let accepts = self.encoding.src(index, self.inst.long || is_sdwa);
             if accepts.is_empty() {
                 continue;

@@ -101,3 +101,15 @@ pub(crate) fn op_sel_hi_bits(op: Op, encoding: &Encoding) -> u8 {
     let has_field = op.is(Traits::PACKED) || encoding.options.contains(Options::OP_SEL);
     if has_field { (1 << op.info().srcs[..3].iter().flatten().count()) - 1 } else { 0 }
 }
+
+/// Whether an opcode's SDWA form can select a part of the result.
+pub(crate) fn has_sdwa_result(op: Op) -> bool {
+    !op.is(Traits::COMPARE)
+        && !matches!(op, Op::V_CVT_F32_FP8 | Op::V_CVT_F32_BF8 | Op::V_CVT_PK_F32_FP8 | Op::V_CVT_PK_F32_BF8)
+}
+
+/// The bit of VOP3's `op_sel` that belongs to a tied true16 source. Text repeats the result's there; code ignores it.
+#[inline]
+pub(crate) fn tied_half_bit(op: Op, encoding: &Encoding) -> u8 {
+    u8::from(op.info().tied == Some(2) && encoding.srcs[2].contains(Accepts::HALF)) << 2
+}

@@ -84,6 +84,7 @@ const ZERO: u8 = 128;
 const SIXTY_FOUR: u8 = 192;
 const MINUS_SIXTEEN: u8 = 208;
 pub(crate) const FIRST_FLOAT: u8 = 240;
+pub(crate) const ONE_OVER_TWO_PI: u8 = 248;
 
 // 0.5, -0.5, 1, -1, 2, -2, 4, -4 and 1 / 2π.
 const INLINE_F16: [u64; 9] = [0x3800, 0xb800, 0x3c00, 0xbc00, 0x4000, 0xc000, 0x4400, 0xc400, 0x3118];

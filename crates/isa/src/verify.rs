@@ -1,7 +1,7 @@
 //! The rules that one instruction, or one VOPD pair, must keep. Some of them an assembler does not check.
 
 use crate::binary::{RESULT_BIT, flags_in, has_sdwa_result, op_sel_hi_bits};
-use crate::constant::FIRST_FLOAT;
+use crate::constant::{FIRST_FLOAT, ONE_OVER_TWO_PI};
 use crate::dpp::NEW_BROADCAST;
 use crate::{
     Accepts, Element, Encoding, Extension, Feature, File, Flags, Format, Inst, Modifiers, Op, Operand, Options,
@@ -88,7 +88,9 @@ pub fn verify_dual(target: &Target, pair: &[Inst; 2]) -> Result {
     }
     let [x, y] = pair.each_ref().map(dual_banks);
     require(x & y == 0, Fault::BankConflict)?;
-    scalar_reads(pair.iter().flat_map(|inst| inst.srcs), target.processor.constant_bus)
+    // A `v_cndmask`'s mask takes a place on the bus even if VCC is also a plain source.
+    let srcs = |inst: &Inst| if inst.op == Op::V_CNDMASK_B32 { inst.with_src(2, Reg::vcc(2)).srcs } else { inst.srcs };
+    scalar_reads(pair.iter().flat_map(srcs), target.processor.constant_bus)
 }
 
 /// The register banks that an instruction uses as half of a VOPD pair, a bit for each. The halves must share none.
@@ -184,6 +186,7 @@ impl Check<'_> {
             Operand::Literal(bits) if is_narrow => bits >> 16 == 0,
             Operand::Literal(bits) if ty.is_packed() => !Operand::has_inline_spelling(bits, ty),
             Operand::Literal(_) => !(is_modified && ty.bits == 64),
+            Operand::Inline(ONE_OVER_TWO_PI) if self.inst.op.unit() == Unit::Matrix => false,
             Operand::Inline(FIRST_FLOAT..) if (is_narrow && !ty.is_float()) || ty.element == Element::BFloat => false,
             _ => src.value(ty).is_some(),
         }

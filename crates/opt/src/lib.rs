@@ -1,1 +1,3 @@
 //! Passes that link, optimise and prepare the IR.
+
+pub mod scalarize;

@@ -2,6 +2,10 @@
 
 mod dominators;
 mod loops;
+mod uniformity;
+mod waves;
 
 pub use dominators::Dominators;
 pub use loops::{Loop, Loops};
+pub use uniformity::Uniformity;
+pub use waves::Waiting;

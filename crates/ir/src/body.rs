@@ -7,7 +7,7 @@ use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::{Flags, Op, Type};
+use crate::{Flags, Op, Type, low_mask, sign_extend};
 
 /// An instruction, and the value that it computes.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Default)]
@@ -133,11 +133,47 @@ impl Body {
 
     /// A scalar constant of at most 64 bits. Excess bits are dropped.
     pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
-        self.intern(Op::Const(bits & u64::MAX >> (64 - ty.bits())), ty)
+        self.intern(Op::Const(bits & low_mask(ty.bits())), ty)
     }
 
     pub fn undef(&mut self, ty: Type) -> Value {
         self.intern(Op::Undef, ty)
+    }
+
+    pub fn zero(&mut self, ty: Type) -> Value {
+        self.intern(if ty.fits_constant() { Op::Const(0) } else { Op::Zero }, ty)
+    }
+
+    /// An integer constant of any width from its 64-bit limbs, low first. Missing limbs are zero.
+    pub fn wide_constant(&mut self, ty: Type, limbs: &[u64]) -> Value {
+        if ty.fits_constant() {
+            return self.constant(ty, limbs.first().copied().unwrap_or(0));
+        }
+        let limb = |at: u32| limbs.get(at as usize).map_or(0, |limb| limb & low_mask(ty.bits() - 64 * at));
+        let limbs: Vec<Value> = (0..ty.bits().div_ceil(64)).map(|at| self.constant(Type::I64, limb(at))).collect();
+        self.constant_parts(ty, &limbs)
+    }
+
+    /// A vector, an aggregate or a wide integer from its constant parts.
+    pub fn constant_parts(&mut self, ty: Type, parts: &[Value]) -> Value {
+        if parts.iter().all(|&part| matches!(self[part].op, Op::Const(0) | Op::Zero)) {
+            return self.zero(ty);
+        }
+        self.create(Inst::new(Op::ConstParts, ty), parts)
+    }
+
+    /// A scalar of any width that holds `number`, sign-extended; or a vector of them.
+    pub fn splat(&mut self, ty: Type, number: i64) -> Value {
+        if ty.fits_constant() {
+            self.constant(ty, number as u64)
+        } else if ty.is_vector() {
+            let element = self.splat(ty.element(), number);
+            self.constant_parts(ty, &vec![element; ty.lanes() as usize])
+        } else {
+            let mut limbs = vec![(number >> 63) as u64; ty.bits().div_ceil(64) as usize];
+            limbs[0] = number as u64;
+            self.wide_constant(ty, &limbs)
+        }
     }
 
     /// The bits of a scalar constant.
@@ -147,9 +183,7 @@ impl Body {
 
     /// A scalar constant, sign-extended.
     pub fn as_signed(&self, value: Value) -> Option<i64> {
-        let bits = self.as_constant(value)?;
-        let unused = 64 - self.ty(value).bits();
-        Some((bits << unused) as i64 >> unused)
+        Some(sign_extend(self.as_constant(value)?, self.ty(value).bits()))
     }
 
     /// Turns `old` into an alias of `new`. Its uses change at the next [`Body::resolve_aliases`].

@@ -52,6 +52,12 @@ impl<'a> Builder<'a> {
         if self.body.ty(value) == ty { value } else { self.op(op, ty, &[value]) }
     }
 
+    /// An integer at another width: truncated, or extended by `extend`.
+    pub fn resize(&mut self, extend: Op, value: Value, ty: Type) -> Value {
+        let op = if ty.element_bits() < self.body.ty(value).element_bits() { Op::Trunc } else { extend };
+        self.cast(op, value, ty)
+    }
+
     pub fn icmp(&mut self, test: IntTest, a: Value, b: Value) -> Value {
         self.op(Op::ICmp(test), self.body.ty(a).with_element(Type::I1), &[a, b])
     }

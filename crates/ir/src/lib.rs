@@ -8,17 +8,23 @@ pub mod analysis;
 mod attributes;
 mod body;
 mod builder;
+mod cfg;
 mod error;
+mod float;
 mod intrinsic;
 mod layout;
 mod module;
+mod names;
 mod op;
+mod print;
 mod types;
+mod verify;
 
 pub use attributes::{Attributes, Denormals, Inlining, UnusedInputs};
 pub use body::{Block, BlockData, Body, Inst, Value};
 pub use builder::Builder;
 pub use error::Error;
+pub use float::{FloatFormat, power_of_two};
 pub use intrinsic::{Divergence, Effect, Intrinsic, Signature, Slot};
 pub use layout::{Aggregate, Aggregates};
 pub use module::{
@@ -26,4 +32,5 @@ pub use module::{
     Relocation, Symbol, Visibility,
 };
 pub use op::{Access, AtomicOp, Flags, FloatTest, IntTest, Op, Ordering, Scope};
-pub use types::{AddressSpace, Kind, Type};
+pub use types::{AddressSpace, Kind, Type, low_mask, sign_extend};
+pub use verify::{MAX_AGGREGATE_LEAVES, verify};

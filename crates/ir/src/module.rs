@@ -49,6 +49,14 @@ impl Module {
         }
     }
 
+    /// The address space that a symbol lies in.
+    pub fn space(&self, symbol: Symbol) -> AddressSpace {
+        match symbol {
+            Symbol::Function(_) => AddressSpace::FLAT,
+            Symbol::Global(index) => self.globals[index as usize].space,
+        }
+    }
+
     pub fn note(&self, body: &Body, value: Value) -> &Note {
         &self.notes[body[value].note as usize]
     }

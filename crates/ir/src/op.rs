@@ -129,6 +129,28 @@ impl Op {
         matches!(self, Op::Jump | Op::Branch | Op::Switch | Op::Return | Op::Unreachable)
     }
 
+    /// Whether it takes two operands of its result's type.
+    pub fn is_binary(self) -> bool {
+        use Op::*;
+        matches!(self, Add | Sub | Mul | UMulHigh | SMulHigh | UDiv | SDiv | URem | SRem | Shl | LShr | AShr)
+            || matches!(self, And | Or | Xor | FAdd | FSub | FMul | FDiv | FRem)
+    }
+
+    pub fn is_cast(self) -> bool {
+        use Op::*;
+        matches!(self, Trunc | ZExt | SExt | FpTrunc | FpExt | FpToUi | FpToSi | UiToFp | SiToFp)
+            || matches!(self, PtrToInt | IntToPtr | Bitcast | AddrSpaceCast)
+    }
+
+    /// Of a load, a store, an atomic or a fence.
+    pub fn access(self) -> Option<Access> {
+        use Op::*;
+        match self {
+            Load(access) | Store(access) | AtomicRmw(_, access) | CmpXchg(access) | Fence(access) => Some(access),
+            _ => None,
+        }
+    }
+
     /// Whether it must stay even if its result is unused.
     pub fn has_effects(self) -> bool {
         match self {
@@ -223,6 +245,8 @@ bitflags::bitflags! {
         const CONTRACT = 1 << 11;
         const AFN = 1 << 12;
         const REASSOC = 1 << 13;
+        /// All seven of the above.
+        const FAST = 0x7f << 7;
 
         const NONTEMPORAL = 1 << 14;
         /// The memory that a load reads does not change while the kernel runs.
@@ -317,4 +341,11 @@ pub enum AtomicOp {
     UDecWrap,
     USubCond,
     USubSat,
+}
+
+impl AtomicOp {
+    pub fn is_float(self) -> bool {
+        use AtomicOp::*;
+        matches!(self, FAdd | FSub | FMax | FMin | FMaximum | FMinimum)
+    }
 }

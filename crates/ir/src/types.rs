@@ -147,7 +147,22 @@ impl Type {
         self.element_bits() * self.lanes()
     }
 
+    /// Whether it is a scalar of at most 64 bits, whose constants are `Op::Const`.
+    pub const fn fits_constant(self) -> bool {
+        !self.is_vector() && matches!(self.element_bits(), 1..=64)
+    }
+
     pub const fn dwords(self) -> u32 {
         self.bits().div_ceil(32)
     }
+}
+
+/// A number whose lowest `bits` bits are set, for 0 to 64 bits.
+pub const fn low_mask(bits: u32) -> u64 {
+    !u64::MAX.unbounded_shl(bits)
+}
+
+/// The signed number in the lowest `bits` bits, for 1 to 64 bits.
+pub const fn sign_extend(number: u64, bits: u32) -> i64 {
+    (number << (64 - bits)) as i64 >> (64 - bits)
 }

@@ -1,0 +1,200 @@
+//! Builds a module from LLVM's constructs, in one pass over the input.
+//!
+//! A symbol may be used before it is declared, and metadata comes last. So a use of an unknown symbol is a placeholder
+//! and an attachment is only noted, until [`ModuleBuilder::finish`] settles both and verifies every body.
+
+mod attributes;
+mod calls;
+mod function;
+mod initializer;
+mod metadata;
+
+use rustc_hash::FxHashMap;
+use wavelift_ir::{Block, Body, Error, Function, Global, InlineAsm, Module, Op, Symbol, Type, Value, verify};
+
+pub use attributes::{Attribute, apply_attributes, check_triple};
+pub use calls::Callee;
+pub use function::FunctionBuilder;
+pub use metadata::{Attachment, Item, Metadata, Node};
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// What a global name stands for.
+#[derive(Clone, Copy)]
+enum Named {
+    Symbol(Symbol),
+    /// An alias, with its target among the initialisers.
+    Alias(Value),
+}
+
+/// What a body needs once the whole input is known.
+#[derive(Default)]
+pub struct Pending<'a> {
+    /// Placeholders, by the name and the type of the symbol that they stand for.
+    symbols: FxHashMap<(&'a [u8], Type), Value>,
+    attachments: Vec<(Value, Attachment, Node)>,
+}
+
+#[derive(Default)]
+pub struct ModuleBuilder<'a> {
+    pub module: Module,
+    names: FxHashMap<&'a [u8], Named>,
+    asm: FxHashMap<InlineAsm, u32>,
+    /// By function.
+    pending: Vec<(usize, Pending<'a>)>,
+    /// Each global's value in the body that holds the initialisers.
+    initializers: Vec<(usize, Value)>,
+    function_attachments: Vec<(usize, &'a [u8], Node)>,
+    named_metadata: Vec<(&'a [u8], Node)>,
+}
+
+impl<'a> ModuleBuilder<'a> {
+    fn name(&mut self, name: &'a [u8], named: Named, line: u32) -> Result<()> {
+        match self.names.insert(name, named) {
+            None => Ok(()),
+            Some(_) => Err(Error::new(line, format!("`@{}` is defined twice", name.escape_ascii()))),
+        }
+    }
+
+    pub fn add_function(&mut self, name: &'a [u8], function: Function) -> Result<usize> {
+        let index = self.module.functions.len();
+        if function.is_kernel && function.result != Type::VOID {
+            return Err(Error::new(function.line, format!("the kernel `{}` must return void", function.name)));
+        }
+        self.name(name, Named::Symbol(Symbol::Function(index as u32)), function.line)?;
+        self.module.functions.push(function);
+        Ok(index)
+    }
+
+    pub fn define_function(&mut self, index: usize, builder: FunctionBuilder<'a>) -> Result<()> {
+        let (body, pending) = builder.finish()?;
+        self.module.functions[index].body = Some(body);
+        self.pending.push((index, pending));
+        Ok(())
+    }
+
+    pub fn add_global(&mut self, name: &'a [u8], global: Global, initializer: Option<Value>) -> Result<()> {
+        let index = self.module.globals.len();
+        if global.size > crate::MAX_OBJECT_BYTES {
+            let limit = crate::MAX_OBJECT_BYTES;
+            return Err(Error::new(
+                global.line,
+                format!("`@{}` is larger than the limit of {limit} bytes", global.name),
+            ));
+        }
+        self.name(name, Named::Symbol(Symbol::Global(index as u32)), global.line)?;
+        self.initializers.extend(initializer.map(|value| (index, value)));
+        self.module.globals.push(global);
+        Ok(())
+    }
+
+    pub fn add_alias(&mut self, name: &'a [u8], target: Value, line: u32) -> Result<()> {
+        self.name(name, Named::Alias(target), line)
+    }
+
+    pub fn add_asm(&mut self, asm: InlineAsm) -> u32 {
+        *self.asm.entry(asm).or_insert_with_key(|asm| {
+            self.module.asm.push(asm.clone());
+            self.module.asm.len() as u32 - 1
+        })
+    }
+
+    pub fn attach_to_function(&mut self, function: usize, kind: &'a [u8], node: Node) {
+        self.function_attachments.push((function, kind, node));
+    }
+
+    pub fn add_named_metadata(&mut self, name: &'a [u8], node: Node) {
+        self.named_metadata.push((name, node));
+    }
+
+    /// The address of the symbol of this name, which may be declared later.
+    pub fn address(&self, function: &mut FunctionBuilder<'a>, name: &'a [u8], ty: Type) -> Value {
+        match self.names.get(name) {
+            Some(&Named::Symbol(symbol)) if Type::pointer(self.module.space(symbol)) == ty => {
+                function.body.intern(Op::Address(symbol), ty)
+            }
+            _ => function.symbol_placeholder(name, ty),
+        }
+    }
+
+    /// `constants` holds the initialisers of globals and the targets of aliases.
+    pub fn finish(mut self, constants: FunctionBuilder<'a>, metadata: &mut impl Metadata) -> Result<Module> {
+        let (mut constants, pending) = constants.finish()?;
+        self.settle_aliases(&constants, &pending)?;
+        self.settle_symbols(&mut constants, &pending)?;
+        for &(index, value) in &self.initializers {
+            let line = self.module.globals[index].line;
+            let contents = initializer::contents(&self.module, &constants, value);
+            self.module.globals[index].contents = contents.map_err(|fault| Error::new(line, fault))?;
+        }
+        for &(name, node) in &self.named_metadata {
+            metadata::apply_to_module(&mut self.module, name, node, metadata)?;
+        }
+        for &(index, kind, node) in &self.function_attachments {
+            metadata::apply_to_function(&mut self.module.functions[index], kind, node, metadata)?;
+        }
+        let mut meanings = metadata::Meanings::default();
+        for (index, pending) in std::mem::take(&mut self.pending) {
+            let mut body = self.module.functions[index].body.take().unwrap_or_default();
+            for &(value, kind, node) in &pending.attachments {
+                meanings.apply(&mut self.module.notes, &mut body[value], kind, node, metadata)?;
+            }
+            self.settle_symbols(&mut body, &pending)?;
+            let function = &mut self.module.functions[index];
+            attributes::apply_to_body(&function.attributes, &mut body);
+            verify(&self.module.aggregates, function, &body)?;
+            // LLVM lets such blocks hold what no pass should meet, such as an instruction that uses itself.
+            body.remove_unreachable_blocks();
+            function.body = Some(body);
+        }
+        Ok(self.module)
+    }
+
+    /// Makes the name of each alias stand for its target.
+    fn settle_aliases(&mut self, constants: &Body, pending: &Pending<'a>) -> Result<()> {
+        let placeholders: FxHashMap<Value, &[u8]> =
+            pending.symbols.iter().map(|(key, &value)| (value, key.0)).collect();
+        let mut aliases: Vec<(Value, &[u8])> = Vec::new();
+        aliases.extend(self.names.iter().filter_map(|(&name, named)| match named {
+            Named::Alias(target) => Some((*target, name)),
+            Named::Symbol(_) => None,
+        }));
+        aliases.sort_unstable();
+        for (target, name) in aliases {
+            let follow = |named: &Named| match *named {
+                Named::Symbol(_) => None,
+                Named::Alias(target) => match constants[target].op {
+                    Op::Address(symbol) => Some(Named::Symbol(symbol)),
+                    _ => self.names.get(placeholders.get(&target)?).copied(),
+                },
+            };
+            let chain = std::iter::successors(Some(Named::Alias(target)), follow);
+            let Some(symbol @ Named::Symbol(_)) = chain.take(crate::MAX_NESTING as usize).last() else {
+                let message = format!("the alias `@{}` must name a function or a variable", name.escape_ascii());
+                return Err(Error::new(constants[target].line, message));
+            };
+            self.names.insert(name, symbol);
+        }
+        Ok(())
+    }
+
+    fn settle_symbols(&self, body: &mut Body, pending: &Pending<'a>) -> Result<()> {
+        let mut placeholders: Vec<_> = pending.symbols.iter().map(|(&(name, ty), &value)| (value, name, ty)).collect();
+        placeholders.sort_unstable_by_key(|&(value, ..)| value);
+        for (placeholder, name, ty) in placeholders {
+            let fault = |fault: &str| Error::new(body[placeholder].line, format!("`@{}` {fault}", name.escape_ascii()));
+            let Some(&Named::Symbol(symbol)) = self.names.get(name) else { return Err(fault("is not declared")) };
+            let declared = Type::pointer(self.module.space(symbol));
+            if declared != ty {
+                return Err(fault(&format!("has the type {declared}, but is used as {ty}")));
+            }
+            let address = body.intern(Op::Address(symbol), ty);
+            body.replace(placeholder, address);
+        }
+        body.resolve_aliases();
+        Ok(())
+    }
+}
+
+/// One entry of a phi.
+pub type Incoming = (Value, Block);

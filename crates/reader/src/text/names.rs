@@ -1,0 +1,66 @@
+//! A table of names, most of which are small consecutive numbers.
+
+use rustc_hash::FxHashMap;
+
+use super::cursor::decimal;
+
+/// How far ahead of the numbers seen so far one may be and still get a place in the array.
+const MAX_GAP: usize = 1 << 16;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Name<'a> {
+    Number(u32),
+    Word(&'a [u8]),
+}
+
+impl<'a> Name<'a> {
+    #[inline]
+    pub fn new(written: &'a [u8]) -> Self {
+        decimal(written).and_then(|number| number.try_into().ok()).map_or(Name::Word(written), Name::Number)
+    }
+}
+
+impl std::fmt::Display for Name<'_> {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Name::Number(number) => number.fmt(out),
+            Name::Word(word) => String::from_utf8_lossy(word).fmt(out),
+        }
+    }
+}
+
+pub struct Names<'a, T> {
+    numbered: Vec<Option<T>>,
+    others: FxHashMap<Name<'a>, Option<T>>,
+}
+
+impl<T> Default for Names<'_, T> {
+    fn default() -> Self {
+        Names { numbered: Vec::new(), others: FxHashMap::default() }
+    }
+}
+
+impl<'a, T: Copy> Names<'a, T> {
+    /// The place of a name, which is empty if the name is new.
+    #[inline]
+    pub fn slot(&mut self, name: Name<'a>) -> &mut Option<T> {
+        if let Name::Number(number) = name {
+            let (number, length) = (number as usize, self.numbered.len());
+            if number < length && self.numbered[number].is_some() {
+                return &mut self.numbered[number];
+            }
+            if number < length + MAX_GAP && !self.others.contains_key(&name) {
+                self.numbered.resize(length.max(number + 1), None);
+                return &mut self.numbered[number];
+            }
+        }
+        self.others.entry(name).or_default()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (Name<'a>, T)> {
+        let numbered = (0..).map(Name::Number).zip(&self.numbered);
+        numbered
+            .chain(self.others.iter().map(|(&name, entry)| (name, entry)))
+            .filter_map(|(name, entry)| Some((name, (*entry)?)))
+    }
+}

@@ -117,6 +117,7 @@ TRAITS = {
     "ATOMIC": r".*_atomic_.*|ds_(?!load_|store_|nop|swizzle|b?permute).*",
     "TWO_OFFSETS": r"ds_.*_2addr_.*",
     "PACKED": r"v_pk_(?!fmac).*|v_dot\d_[fiu]32_.*|v_wmma_.*",
+    "DOT": r"v_dot.*",
     "COMPARE": r"[sv]_cmp[xk]?_.*|s_bitcmp.*",
     "BRANCH": r"s_c?branch.*",
     "INDIRECT": r"s_(setpc|swappc|call|rfe)_b64",

@@ -1,1 +1,75 @@
-//! Turns code with assigned registers into bytes.
+//! From code with assigned registers to bytes.
+//!
+//! The passes that choose instructions come first. Those that keep the hardware's timing rules come after them,
+//! because any later change to the order of instructions would undo their work.
+
+mod branches;
+mod clauses;
+mod code;
+mod dataflow;
+mod delays;
+mod dual_issue;
+mod emit;
+pub mod exec_masks;
+mod hazards;
+mod listing;
+mod memory_model;
+mod registers;
+mod scalar_liveness;
+mod shrink;
+mod wait_counts;
+
+pub use emit::{Finished, Fixup};
+use wavelift_isa::{Fault, Feature, Target};
+use wavelift_mir::Program;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    /// Also run the passes that only make the code faster.
+    pub optimise: bool,
+    /// Check each instruction against the operand rules before encoding it.
+    pub verify: bool,
+}
+
+impl Default for Options {
+    fn default() -> Options {
+        Options { optimise: true, verify: true }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    /// A fault of an earlier pass. `line` is the line of the input that the instruction came from.
+    #[error("the compiler made the illegal instruction `{text}`: {fault}")]
+    Illegal { line: u32, text: String, fault: Fault },
+    #[error("a branch is too far for 16 bits, and no registers were set aside for it")]
+    NoFarBranchPair,
+    #[error("wave64 on {0} is not supported: its hazards are not handled")]
+    Wave64(&'static str),
+}
+
+/// Makes `program` safe to run on `target`, and encodes it.
+pub fn finish(program: Program, target: &Target, options: &Options) -> Result<Finished, Error> {
+    if target.has(Feature::WAVE32) && target.wave_size() == 64 {
+        return Err(Error::Wave64(target.name()));
+    }
+    let far_branch_pair = program.far_branch_pair;
+    let mut code = code::lower(program, target);
+    branches::simplify(&mut code);
+    if options.optimise {
+        branches::drop_skips(&mut code);
+        branches::simplify(&mut code);
+        let live_out = scalar_liveness::remove_dead(&mut code, target);
+        exec_masks::optimise_code(&mut code, &live_out, target);
+        branches::simplify(&mut code);
+        shrink::shrink(&mut code, target);
+        dual_issue::pair(&mut code, target);
+    }
+    wait_counts::insert(&mut code, target);
+    clauses::break_unsafe(&mut code, target);
+    hazards::cure(&mut code, target);
+    if options.optimise {
+        delays::insert(&mut code, target);
+    }
+    emit::emit(&code, target, far_branch_pair, options.verify)
+}

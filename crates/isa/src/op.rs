@@ -90,6 +90,7 @@ bitflags::bitflags! {
         const IMMEDIATE = 1 << 21;
         /// `op_sel_hi` is all ones by default: see [`Modifiers::plain`](crate::Modifiers::plain).
         const PACKED = 1 << 22;
+        const DOT = 1 << 23;
     }
 }
 

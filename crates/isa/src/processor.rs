@@ -55,6 +55,10 @@ bitflags::bitflags! {
         const NULL_BEFORE_M0 = 1 << 25;
         /// The sources `vccz`, `execz` and `pops_exiting_wave_id`.
         const ZERO_FLAG_SOURCES = 1 << 26;
+        /// `v_cmpx` writes EXEC alone, and is faster than a compare and a scalar write.
+        const FAST_CMPX = 1 << 27;
+        /// The hardware stalls where an instruction needs an earlier one's result, so code counts no wait states.
+        const INTERLOCKS = 1 << 28;
 
         /// `v_mad_u64_u32` and `v_mad_i64_i32` must not write a source.
         const MAD64_FORWARDING_BUG = 1 << 32;
@@ -165,7 +169,8 @@ pub static PROCESSORS: [Processor; 2] = [
         features: features!(
             WAVE32 WGP_MODE NULL_REGISTER VOP3_LITERAL DPP8 DPP_ROW_SHARE TRUE16 VOPD STORE_COUNTER ARCHITECTED_SCRATCH
             PACKED_WORK_ITEM_IDS RANGE_CHECKS_SCALAR_OFFSET ORDERED_MEMORY_MODE VGPR_DEALLOCATION MAD64_FORWARDING_BUG
-            SCRATCH_SWIZZLE_BUG USER_SGPR_INIT_BUG TRAP_BUG TRANS_USE_BUG NULL_BEFORE_M0 PREFETCH_SIZE
+            SCRATCH_SWIZZLE_BUG USER_SGPR_INIT_BUG TRAP_BUG TRANS_USE_BUG NULL_BEFORE_M0 PREFETCH_SIZE FAST_CMPX
+            INTERLOCKS
         ),
         addressable_sgprs: 106,
         extra_sgprs: 2,

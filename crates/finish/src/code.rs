@@ -1,0 +1,212 @@
+//! The form that the passes work on: hardware instructions in blocks, with branches still implied by the exits.
+
+use cranelift_entity::{EntityRef, PrimaryMap};
+use wavelift_isa::{Extension, Inst, Op, Operand, Reg, Target, Unused, Waits};
+use wavelift_mir::{Block, Exit, Item, ItemKind, Memory, Program, Spaces, Test};
+
+use crate::memory_model::{self, Step};
+
+pub(crate) type Code = PrimaryMap<Block, CodeBlock>;
+
+#[derive(Default)]
+pub(crate) struct CodeBlock {
+    pub lines: Vec<Line>,
+    pub exit: Exit,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Role {
+    Plain,
+    /// A memory access, with what it may overlap.
+    Access {
+        spaces: Spaces,
+        object: u16,
+    },
+    /// A wait of the memory model. It is left out if nothing that it waits for is outstanding.
+    Ordering {
+        waits: Waits,
+        lds_loads: bool,
+    },
+    /// The first half of a VOPD pair; the next line is the second.
+    Dual,
+    /// Its literal is a half of the distance from the last `s_getpc_b64` to a symbol plus `addend`.
+    Fixup {
+        symbol: u32,
+        addend: i32,
+    },
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Line {
+    pub inst: Inst,
+    pub role: Role,
+    /// The line of the input that it came from.
+    pub origin: u32,
+}
+
+impl Line {
+    pub fn new(inst: Inst, origin: u32) -> Line {
+        Line { inst, role: Role::Plain, origin }
+    }
+}
+
+/// Whether `inst` reads a part of `reg`, if only to keep what it does not write.
+#[inline]
+pub(crate) fn reads(inst: &Inst, reg: Reg) -> bool {
+    let keeps = matches!(
+        inst.mods.extension,
+        Extension::Dpp { .. } | Extension::Dpp8 { .. } | Extension::Sdwa { unused: Unused::Preserve, .. }
+    );
+    inst.src_regs().any(|src| src.overlaps(reg)) || (keeps && writes(inst, reg))
+}
+
+/// Whether a result of `inst` overlaps `reg`.
+#[inline]
+pub(crate) fn writes(inst: &Inst, reg: Reg) -> bool {
+    inst.def_regs().any(|def| def.overlaps(reg))
+}
+
+/// The branch instructions that end a block.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Branches {
+    pub conditional: Option<(Test, Block)>,
+    pub jump: Option<Block>,
+}
+
+impl Branches {
+    /// The fewest branches that leave `block` by `exit`.
+    pub fn of(block: Block, exit: Exit) -> Branches {
+        let next = Block::new(block.index() + 1);
+        let jump = |to| Some(to).filter(|&to| to != next);
+        match exit {
+            Exit::End => Branches::default(),
+            Exit::Jump(to) => Branches { conditional: None, jump: jump(to) },
+            // Of two real branches, the one round a loop should be the first.
+            Exit::Branch { test, taken, otherwise, .. } if taken == next || (otherwise <= block && taken > block) => {
+                Branches { conditional: Some((opposite(test), otherwise)), jump: jump(taken) }
+            }
+            Exit::Branch { test, taken, otherwise, .. } => {
+                Branches { conditional: Some((test, taken)), jump: jump(otherwise) }
+            }
+        }
+    }
+
+    /// How many of them a wave issues on its way to `successor`.
+    pub fn issued(self, successor: Block) -> u8 {
+        match self.conditional {
+            Some((_, taken)) if taken == successor => 1,
+            conditional => u8::from(conditional.is_some()) + u8::from(self.jump.is_some()),
+        }
+    }
+}
+
+pub(crate) fn opposite(test: Test) -> Test {
+    match test {
+        Test::SccSet => Test::SccClear,
+        Test::SccClear => Test::SccSet,
+        Test::ExecZero => Test::ExecNotZero,
+        Test::ExecNotZero => Test::ExecZero,
+    }
+}
+
+/// New lines for a block, each with the position of the line that it goes before, in order.
+pub(crate) type Insertions = Vec<(usize, Inst)>;
+
+impl CodeBlock {
+    /// Makes the insertions, and keeps only those old lines that pass `keep`.
+    pub fn splice(&mut self, insertions: &[(usize, Inst)], keep: impl Fn(&Line) -> bool) {
+        if insertions.is_empty() {
+            return self.lines.retain(keep);
+        }
+        let mut lines = Vec::with_capacity(self.lines.len() + insertions.len());
+        let mut copied = 0;
+        for &(position, inst) in insertions {
+            lines.extend(self.lines[copied..position].iter().filter(|line| keep(line)));
+            lines.push(Line::new(inst, self.lines.get(position).map_or(0, |line| line.origin)));
+            copied = position;
+        }
+        lines.extend(self.lines[copied..].iter().filter(|line| keep(line)));
+        self.lines = lines;
+    }
+
+    /// What the processor issues at once, a line or a VOPD pair, with its position.
+    pub fn bundles(&self) -> impl Iterator<Item = (usize, &[Line])> {
+        let mut next = 0;
+        std::iter::from_fn(move || {
+            let start = next;
+            next += if self.lines.get(start)?.role == Role::Dual { 2 } else { 1 };
+            Some((start, &self.lines[start..next]))
+        })
+    }
+}
+
+/// Expands fences, atomic orderings and symbol addresses, and spells out every tied source.
+pub(crate) fn lower(program: Program, target: &Target) -> Code {
+    let lower_block = |items: &[Item]| {
+        let mut lowering = Lowering { target, lines: Vec::with_capacity(items.len()), before_barrier: None };
+        items.iter().for_each(|item| lowering.item(item));
+        lowering.lines
+    };
+    program.blocks.values().map(|block| CodeBlock { lines: lower_block(&block.items), exit: block.exit }).collect()
+}
+
+struct Lowering<'a> {
+    target: &'a Target,
+    lines: Vec<Line>,
+    /// What the next barrier repeats of the fence before it.
+    before_barrier: Option<Step>,
+}
+
+impl Lowering<'_> {
+    fn item(&mut self, &Item { ref kind, memory, line: origin }: &Item) {
+        match *kind {
+            ItemKind::Inst(inst) => self.inst(inst, memory, origin),
+            ItemKind::Fence => {
+                let steps = memory_model::fence(self.target, memory);
+                self.before_barrier = memory_model::before_barrier(&steps);
+                self.steps(&steps, origin);
+            }
+            ItemKind::SymbolAddress { result, symbol, addend } => {
+                let [get, low, high] = pc_relative(result, 0);
+                self.lines.push(Line::new(get, origin));
+                self.lines.extend([low, high].map(|inst| Line { inst, role: Role::Fixup { symbol, addend }, origin }));
+            }
+        }
+    }
+
+    fn inst(&mut self, mut inst: Inst, memory: Memory, origin: u32) {
+        if let Some(tied) = inst.op.info().tied.map(usize::from).filter(|&tied| inst.srcs[tied] == Operand::None) {
+            inst.srcs[tied] = inst.defs[0];
+        }
+        if inst.op == Op::S_BARRIER {
+            let step = self.before_barrier.take();
+            self.steps(step.as_slice(), origin);
+        }
+        if !inst.op.unit().is_memory() {
+            return self.lines.push(Line::new(inst, origin));
+        }
+        let plan = memory_model::access(self.target, &inst, memory);
+        let role = Role::Access { spaces: memory.spaces, object: memory.object };
+        self.steps(&plan.before, origin);
+        self.lines.push(Line { inst: inst.with_flags(plan.bits), role, origin });
+        self.steps(&plan.after, origin);
+    }
+
+    fn steps(&mut self, steps: &[Step], origin: u32) {
+        self.lines.extend(steps.iter().map(|&step| match step {
+            Step::Wait { waits, lds_loads } => {
+                Line { inst: Inst::new(Op::S_WAITCNT), role: Role::Ordering { waits, lds_loads }, origin }
+            }
+            Step::Cache(op, bits) => Line::new(Inst::new(op).with_flags(bits), origin),
+        }));
+    }
+}
+
+/// Puts in `pair` the address that lies `distance` bytes after the first of these instructions.
+pub(crate) fn pc_relative(pair: Reg, distance: i64) -> [Inst; 3] {
+    let add = |op, half: u8, bits: i64| {
+        let reg = Reg::sgpr(pair.index + half, 1);
+        Inst::new(op).with_def(reg).with_srcs([reg.into(), Operand::Literal(bits as u32)])
+    };
+    [Inst::new(Op::S_GETPC_B64).with_def(pair), add(Op::S_ADD_U32, 0, distance), add(Op::S_ADDC_U32, 1, distance >> 32)]
+}

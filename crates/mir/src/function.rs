@@ -54,6 +54,10 @@ pub enum Exit {
 }
 
 impl Exit {
+    pub fn reads_scc(self) -> bool {
+        matches!(self, Exit::Branch { test: Test::SccSet | Test::SccClear, .. })
+    }
+
     pub fn successors(self) -> impl Iterator<Item = Block> {
         let targets = match self {
             Exit::Jump(to) => [Some(to), None],

@@ -4,11 +4,20 @@
 //! of it: hardware instructions on real registers, which still lack their waits and wait states.
 
 mod function;
+mod graph;
 mod inst;
+mod liveness;
 mod memory;
+mod operand;
 mod program;
+mod text;
+mod verify;
 
 pub use function::{Bank, Block, BlockData, Exit, Function, Limits, Phi, Test};
+pub use graph::{Edge, Graph, Graphs, Loop};
 pub use inst::{Arg, Inst, InstFlags, Opcode, Part, Slot, VReg};
+pub use liveness::{Liveness, Point, Span};
 pub use memory::{Memory, Ordering, Scope, Spaces};
+pub use operand::Operand;
 pub use program::{Item, ItemKind, Program, ProgramBlock, Usage};
+pub use verify::verify;

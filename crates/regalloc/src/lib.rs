@@ -1,1 +1,87 @@
 //! Schedules instructions and assigns registers.
+//!
+//! [`allocate`] lists the steps. The count comes first: scheduling and spilling bring the pressure within a budget,
+//! and only then are registers chosen, by a plan that assignment follows and repairs.
+
+mod assign;
+mod budget;
+mod check;
+mod code;
+mod dead;
+mod emit;
+mod fit;
+mod named;
+mod place;
+mod plan;
+mod pressure;
+mod spill;
+#[cfg(test)]
+mod tests;
+mod tuples;
+
+use wavelift_isa::Target;
+use wavelift_mir::{Function, Graphs, Program};
+
+use budget::Budget;
+use code::Code;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Options {
+    /// Verify the function, and check the program against it.
+    pub verify: bool,
+    /// Upper bounds on top of the function's own. Low ones force spilling and repairs.
+    pub max_vgprs: Option<u32>,
+    pub max_sgprs: Option<u32>,
+    /// For testing: leave the instructions in their order.
+    pub skip_scheduling: bool,
+    /// For testing: make no effort to remove phis and copies.
+    pub skip_coalescing: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Statistics {
+    /// The waves per SIMD that the pressure allowed, and that assignment aimed for.
+    pub target_waves: u32,
+    /// The most vector values that were live at once before spilling, and the line of the input where.
+    pub peak_pressure: u32,
+    pub peak_line: u32,
+    /// The move instructions in the program.
+    pub copies: u32,
+    /// The instructions for which values had to leave their planned registers.
+    pub repairs: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    #[error("an instruction needs more {file} than the {limit} that the kernel may use")]
+    TooFewRegisters { file: &'static str, limit: u32, line: u32 },
+    /// A fault in the compiler, found by the verifier or the checker.
+    #[error("internal error in register allocation: {0}")]
+    Internal(String),
+}
+
+pub fn allocate(function: Function, target: &Target, options: &Options) -> Result<Program, Error> {
+    allocate_with_statistics(function, target, options).map(|(program, _)| program)
+}
+
+pub fn allocate_with_statistics(
+    mut function: Function,
+    target: &Target,
+    options: &Options,
+) -> Result<(Program, Statistics), Error> {
+    if options.verify {
+        wavelift_mir::verify(&function, target).map_err(|faults| Error::Internal(faults.join("\n")))?;
+    }
+    let graphs = Graphs::new(&function);
+    let budget = Budget::new(target, &function.limits, options);
+    named::lower_named_copies(&mut function);
+    dead::drop_dead_code(&mut function);
+    let original = options.verify.then(|| function.clone());
+    let mut code = Code::new(function, &graphs, target);
+    tuples::separate_tuples(&mut code);
+    let (emitted, statistics) = fit::fit(code, &budget, options)?;
+    if let Some(original) = original {
+        check::check(&original, &graphs, target, &emitted).map_err(Error::Internal)?;
+    }
+    Ok((emitted.program, statistics))
+}

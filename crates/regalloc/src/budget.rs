@@ -1,0 +1,62 @@
+//! How many registers a kernel may use, and how many it should.
+//!
+//! Registers cost occupancy in steps. Up to the top of the step that the pressure forces they are free, and beyond
+//! the limit that the workgroup's size sets they do not exist.
+
+use wavelift_isa::{File, Target};
+use wavelift_mir::Limits;
+
+use crate::Options;
+use crate::place::{Class, PerClass};
+
+/// Scalars kept out of assignment: an aligned pair for far branches and a saved EXEC, and a temporary for moves.
+pub const RESERVED_SGPRS: u32 = 3;
+
+#[derive(Clone, Copy)]
+pub struct Budget<'a> {
+    target: &'a Target,
+    max_waves: u32,
+    /// The most SGPRs that may be used, reserved ones included.
+    pub sgprs: u32,
+    /// The most VGPRs and AGPRs together.
+    pub vectors: u32,
+}
+
+impl<'a> Budget<'a> {
+    pub fn new(target: &'a Target, limits: &Limits, options: &Options) -> Budget<'a> {
+        let lowest = |limits: [Option<u32>; 2], most: u32| limits.into_iter().flatten().fold(most, u32::min);
+        let max_waves = if limits.max_waves == 0 { u32::MAX } else { limits.max_waves.max(limits.min_waves) };
+        Budget {
+            target,
+            max_waves: max_waves.min(target.max_waves()),
+            sgprs: lowest([limits.max_sgprs, options.max_sgprs], target.sgprs_for_waves(limits.min_waves)),
+            vectors: lowest([limits.max_vgprs, options.max_vgprs], target.vgprs_for_waves(limits.min_waves)),
+        }
+    }
+
+    /// The registers of each file that assignment can hand out, if it needs no vector ones for itself.
+    pub fn files(&self) -> PerClass<u32> {
+        let vgprs = self.vectors.min(self.target.addressable(File::Vgpr));
+        PerClass::from_fn(|class| match class {
+            Class::Sgpr => self.sgprs.saturating_sub(RESERVED_SGPRS) & !1,
+            Class::Vgpr => vgprs,
+            Class::Agpr => self.vectors - vgprs,
+            Class::Lane | Class::Scratch => u32::MAX,
+        })
+    }
+
+    /// The occupancy of a kernel that uses so many vector registers.
+    pub fn waves(&self, vectors: u32) -> u32 {
+        self.target.waves_for_vgprs(vectors).min(self.max_waves)
+    }
+
+    /// The most vector registers that cost no more occupancy than `vectors` do.
+    pub fn step_top(&self, vectors: u32) -> u32 {
+        self.target.vgprs_for_waves(self.target.waves_for_vgprs(vectors)).min(self.vectors)
+    }
+
+    /// The most SGPRs to hand out without lowering the occupancy that `vectors` registers allow.
+    pub fn free_sgprs(&self, vectors: u32) -> u32 {
+        self.target.sgprs_for_waves(self.waves(vectors)).min(self.files()[Class::Sgpr])
+    }
+}

@@ -1,0 +1,71 @@
+//! Checks what does not pass through assigned registers: that effects happen once and in their blocks, and that
+//! instructions find SCC, M0 and EXEC as the same instructions left them.
+
+use cranelift_entity::SecondaryMap;
+use wavelift_isa::{Reg, Traits};
+use wavelift_mir::{Arg, Block, Function, Inst, InstFlags, Opcode, Part};
+
+use crate::emit::Emitted;
+
+/// For each item, the instruction of the function that it stands for.
+pub type Trace<'a> = Vec<Option<&'a Inst>>;
+
+/// Finds each item's instruction, and checks their order.
+pub fn trace<'a>(function: &'a Function, emitted: &Emitted) -> Result<SecondaryMap<Block, Trace<'a>>, String> {
+    let mut by_first_part = vec![None; function.parts.len()];
+    for inst in function.blocks.values().flat_map(|block| &block.insts).filter(|inst| has_parts(inst)) {
+        by_first_part[inst.first_part as usize] = Some(inst);
+    }
+    let (mut origins, mut traces) = (emitted.origins.iter(), SecondaryMap::new());
+    for (block, data) in function.blocks.iter() {
+        // Instructions without operands all have effects, and so keep their order.
+        let mut bare = data.insts.iter().filter(|inst| !has_parts(inst) && inst.opcode != Opcode::ScheduleBarrier);
+        let trace: Trace = (origins.by_ref().take(emitted.program.blocks[block].items.len()))
+            .map(|origin| {
+                origin.and_then(|first| if first == u32::MAX { bare.next() } else { by_first_part[first as usize] })
+            })
+            .collect();
+        let before = observations(function, data.insts.iter(), data.exit.reads_scc());
+        if before != observations(function, trace.iter().flatten().copied(), data.exit.reads_scc()) {
+            return Err(format!("{block}: effects, or the readers and writers of SCC, M0 or EXEC, have changed"));
+        }
+        traces[block] = trace;
+    }
+    Ok(traces)
+}
+
+fn has_parts(inst: &Inst) -> bool {
+    inst.def_count + inst.use_count > 0
+}
+
+type Id = *const Inst;
+
+/// Each instruction that has an effect or reads an implicit register, with the last writers of those that it reads.
+fn observations<'a>(
+    function: &Function,
+    insts: impl Iterator<Item = &'a Inst>,
+    exit_reads_scc: bool,
+) -> Vec<(Option<Id>, [Option<Id>; 3])> {
+    let names = |parts: &[Part], index: u8| parts.iter().any(|part| part.arg == Arg::Named(index));
+    let (mut writers, mut seen) = ([None; 3], Vec::new());
+    for inst in insts.filter(|inst| !matches!(inst.opcode, Opcode::Copy | Opcode::ScheduleBarrier)) {
+        let (defs, uses) = (function.defs(inst), function.uses(inst));
+        let reads = [
+            inst.is(Traits::READS_SCC),
+            inst.flags.contains(InstFlags::GLUED) && (inst.is(Traits::READS_M0) || names(uses, Reg::M0_INDEX)),
+            names(uses, Reg::EXEC_INDEX) || (inst.is(Traits::READS_EXEC) && writers[2].is_some()),
+        ];
+        if function.has_effect(inst) || reads.contains(&true) {
+            seen.push((Some(inst as Id), std::array::from_fn(|index| writers[index].filter(|_| reads[index]))));
+        }
+        let writes = [
+            inst.writes_scc(),
+            inst.is(Traits::WRITES_M0) || names(defs, Reg::M0_INDEX),
+            inst.is(Traits::WRITES_EXEC) || names(defs, Reg::EXEC_INDEX),
+        ];
+        writers = std::array::from_fn(|index| if writes[index] { Some(inst as Id) } else { writers[index] });
+    }
+    seen.push((None, [writers[0].filter(|_| exit_reads_scc), None, None]));
+    seen.sort_unstable();
+    seen
+}

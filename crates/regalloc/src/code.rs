@@ -1,0 +1,91 @@
+//! The function being allocated, and what its instructions ask of their registers.
+
+use cranelift_entity::{EntityRef, PrimaryMap};
+use wavelift_isa::{Target, Traits, Unit};
+use wavelift_mir::{Arg, Function, Graphs, Inst, InstFlags, Liveness, Opcode, Operand, Part, Point, Slot, VReg};
+
+use crate::place::Class;
+
+/// The source of a matrix instruction that its result is added to.
+pub const ACCUMULATOR: Slot = Slot::Src(2);
+
+#[derive(Clone)]
+pub struct Code<'a> {
+    pub function: Function,
+    pub classes: PrimaryMap<VReg, Class>,
+    pub graphs: &'a Graphs,
+    pub target: &'a Target,
+    /// The first part of each instruction that repeats another, with that other's, in order.
+    pub repeats: Vec<(u32, u32)>,
+}
+
+impl<'a> Code<'a> {
+    pub fn new(function: Function, graphs: &'a Graphs, target: &'a Target) -> Code<'a> {
+        let classes = function.banks.values().map(|&bank| Class::of_bank(bank)).collect();
+        Code { function, classes, graphs, target, repeats: Vec::new() }
+    }
+
+    pub fn reg_count(&self) -> usize {
+        self.classes.len()
+    }
+
+    pub fn regs(&self) -> impl DoubleEndedIterator<Item = VReg> + use<> {
+        (0..self.reg_count()).map(VReg::new)
+    }
+
+    pub fn liveness(&self) -> Liveness {
+        Liveness::new(&self.function, self.graphs)
+    }
+
+    pub fn new_reg(&mut self, class: Class) -> VReg {
+        self.function.banks.push(class.bank());
+        self.classes.push(class)
+    }
+
+    /// A copy to each register from its source.
+    pub fn new_copy(&mut self, pairs: &[(VReg, Arg)], line: u32) -> Inst {
+        let defs = pairs.iter().map(|&(to, _)| Part::new(Arg::Reg(to), Slot::Def(0)));
+        let uses = pairs.iter().map(|&(_, from)| Part::new(from, Slot::Src(0)));
+        self.function.with_parts(Inst { line, ..Inst::new(Opcode::Copy) }, defs, uses)
+    }
+
+    /// The first part of the instruction that `inst` repeats, or else its own.
+    pub fn origin(&self, inst: &Inst) -> u32 {
+        let found = self.repeats.binary_search_by_key(&inst.first_part, |&(repeat, _)| repeat);
+        found.map_or(inst.first_part, |index| self.repeats[index].1)
+    }
+
+    /// The class of an operand's virtual registers, if it has any.
+    pub fn class_of(&self, operand: &Operand) -> Option<Class> {
+        operand.regs().next().map(|(_, reg)| self.classes[reg])
+    }
+
+    pub fn alignment(&self, class: Class, dwords: usize) -> u32 {
+        class.file().map_or(1, |file| self.target.alignment(file, dwords as u8).into())
+    }
+
+    /// Whether the results must be apart from all sources that are not tied to them.
+    pub fn is_early_clobber(&self, inst: &Inst) -> bool {
+        inst.op().is_some_and(|op| {
+            let may_replay = op.is(Traits::LOAD) && op.unit().is_vector_memory() && self.target.xnack.may_be_on();
+            may_replay || inst.flags.contains(InstFlags::EARLY_CLOBBER) || self.target.is_early_clobber(op)
+        })
+    }
+
+    /// The result that takes over the registers of `operand`: because it must, or because the operand is a matrix
+    /// accumulator that nothing else needs.
+    pub fn tied_result(&self, inst: &Inst, operand: &Operand, liveness: &Liveness, point: Point) -> Option<u8> {
+        if operand.slot != ACCUMULATOR || inst.unit() != Some(Unit::Matrix) {
+            return inst.tied_result(operand.slot);
+        }
+        let factors = || self.function.uses(inst).iter().filter(|part| part.slot != ACCUMULATOR);
+        let is_spent = |part: &Part| part.arg.reg().is_some_and(|reg| !liveness.is_live(reg, point));
+        let is_factor = |factor: &Part| is_spent(factor) && operand.parts.iter().any(|part| part.arg == factor.arg);
+        (operand.parts.iter().all(is_spent) && !factors().any(is_factor)).then_some(0)
+    }
+}
+
+/// How much more an instruction in a loop of this depth counts than one outside.
+pub fn loop_weight(depth: u32) -> u64 {
+    1 << (3 * depth.min(8))
+}

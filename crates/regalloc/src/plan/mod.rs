@@ -1,0 +1,253 @@
+//! Chooses a *home* for each virtual register: the place where it should spend its whole life.
+//!
+//! Groups of registers are placed one by one, the hardest first, each at the lowest registers that are free whenever
+//! it needs them. A group that does not fit falls apart into its bundles. A bundle that does not fit gets the home
+//! where it is least in the way, and a single register gets none. The plan for registers is only advice, which
+//! assignment follows where it can; the plan for spill slots is final.
+
+mod coalesce;
+mod groups;
+mod slots;
+mod timeline;
+
+use cranelift_entity::EntityRef;
+use wavelift_isa::{Reg, Traits, Unit};
+use wavelift_mir::{Liveness, Slot, Span, VReg};
+
+use crate::code::{Code, loop_weight};
+use crate::place::{Class, PerClass, Place, RegSet};
+pub use coalesce::insts_at;
+use groups::{Group, Groups};
+use slots::Slots;
+use timeline::Timeline;
+
+/// A mask that lives for more points than this would keep too many others out of VCC.
+const LONGEST_IN_VCC: u32 = 24;
+
+pub struct Plan {
+    /// By virtual register.
+    pub homes: Vec<Place>,
+    pub timelines: PerClass<Timeline>,
+    /// One more than the highest index that is planned in each class.
+    pub counts: PerClass<u32>,
+    /// How many registers are left without a home, or with one that is not theirs alone.
+    pub misfits: PerClass<u32>,
+}
+
+/// A group, or a register that is in none.
+#[derive(Clone, Copy)]
+struct Piece<'a> {
+    reg: VReg,
+    group: Option<&'a Group>,
+    hull: Span,
+}
+
+impl Piece<'_> {
+    fn width(&self) -> u32 {
+        self.group.map_or(1, |group| group.columns.len() as u32)
+    }
+
+    fn members(&self) -> &[VReg] {
+        self.group.map_or(std::slice::from_ref(&self.reg), |group| &group.members)
+    }
+
+    fn wish(&self) -> Option<u32> {
+        self.group?.wish?.try_into().ok()
+    }
+}
+
+struct Planner<'a> {
+    code: &'a Code<'a>,
+    liveness: &'a Liveness,
+    reserved: &'a Liveness,
+    limits: PerClass<u32>,
+    plan: Plan,
+}
+
+/// Plans within `limits`. With `coalescing` off, phis and copies are left to chance, which tests their lowering.
+pub fn plan(code: &Code, liveness: &Liveness, limits: PerClass<u32>, coalescing: bool) -> Plan {
+    let reserved = &coalesce::reservations(code, liveness);
+    let mut groups = coalesce::bundles(code, liveness, reserved);
+    if coalescing {
+        coalesce::coalesce(code, &mut groups);
+    }
+    let has_timeline = |class: Class| !class.is_slot() && limits[class] > 0;
+    let plan = Plan {
+        homes: vec![Place::NOWHERE; code.reg_count()],
+        timelines: PerClass::from_fn(|class| {
+            Timeline::new(if has_timeline(class) { liveness.point_count() } else { 0 })
+        }),
+        counts: PerClass::default(),
+        misfits: PerClass::default(),
+    };
+    let mut planner = Planner { code, liveness, reserved, limits, plan };
+    let (slots, registers) = planner.pieces(&groups).partition(|piece| code.classes[piece.reg].is_slot());
+    planner.place_masks(&groups);
+    planner.place_registers(&groups, registers);
+    planner.place_slots(&groups, slots);
+    planner.plan
+}
+
+impl<'a> Planner<'a> {
+    fn piece<'g>(&self, groups: &'g Groups, reg: VReg) -> Piece<'g> {
+        let group = groups.group_of(reg);
+        Piece { reg, group, hull: group.map_or(self.reserved.hull(reg), Group::hull) }
+    }
+
+    fn pieces<'g>(&self, groups: &'g Groups) -> impl Iterator<Item = Piece<'g>> {
+        let alone = self.code.regs().filter(|&reg| groups.group_of(reg).is_none());
+        let pieces = groups.iter().map(|group| group.members[0]).chain(alone).map(|reg| self.piece(groups, reg));
+        pieces.filter(|piece| piece.hull.start < piece.hull.end)
+    }
+
+    fn columns<'p>(&self, piece: &Piece<'p>) -> impl Iterator<Item = (u32, &'p [Span])> + use<'a, 'p>
+    where
+        'a: 'p,
+    {
+        let alone = piece.group.is_none().then(|| self.reserved.spans(piece.reg));
+        (0..).zip(piece.group.into_iter().flat_map(|group| &group.columns).map(|column| &column[..]).chain(alone))
+    }
+
+    fn taken(&self, class: Class, column: &[Span]) -> RegSet {
+        column.iter().fold(RegSet::EMPTY, |taken, &span| taken | self.plan.timelines[class].taken(span))
+    }
+
+    /// The registers of `class` where `piece` could start if nothing were taken.
+    fn starts(&self, piece: &Piece, class: Class) -> RegSet {
+        let aligned = piece.group.map_or(!RegSet::EMPTY, |group| RegSet::every(group.alignment, group.remainder));
+        let mut starts = RegSet::below((self.limits[class] + 1).saturating_sub(piece.width()));
+        if class == Class::Sgpr && piece.width() <= self.code.target.mask_dwords().into() {
+            starts |= RegSet::one(Reg::VCC_INDEX.into());
+        }
+        starts & aligned
+    }
+
+    fn free_starts(&self, piece: &Piece, class: Class) -> RegSet {
+        let blocked = self.columns(piece).map(|(index, column)| self.taken(class, column).shifted_down(index));
+        blocked.fold(self.starts(piece, class), |free, blocked| free - blocked)
+    }
+
+    fn settle(&mut self, groups: &Groups, piece: &Piece, first: Place) {
+        let class = first.class();
+        if !class.is_slot() {
+            for (index, column) in self.columns(piece) {
+                let register = RegSet::one(first.index() + index);
+                column.iter().for_each(|&span| self.plan.timelines[class].take(span, register));
+            }
+        }
+        piece.members().iter().for_each(|&reg| self.plan.homes[reg.index()] = first.plus(groups.column_of(reg)));
+        if first != Place::VCC {
+            self.plan.counts[class] = self.plan.counts[class].max(first.index() + piece.width());
+        }
+    }
+
+    /// Settles `piece` at `preferred` if that is free, and otherwise as low as possible.
+    fn try_place(&mut self, groups: &Groups, piece: &Piece, preferred: Option<u32>) -> Option<u32> {
+        let class = self.code.classes[piece.reg];
+        let free = self.free_starts(piece, class);
+        let first = preferred.filter(|&first| free.contains(first)).or_else(|| free.first())?;
+        self.settle(groups, piece, Place::new(class, first));
+        Some(first)
+    }
+
+    /// Gives VCC to the masks that must be there, and then to short-lived ones, for the sake of short encodings.
+    fn place_masks(&mut self, groups: &Groups) {
+        let (code, vcc) = (self.code, Place::VCC.index());
+        let mut masks: Vec<Piece> = Vec::new();
+        for (_, inst) in insts_at(code, self.liveness) {
+            let Some(op) = inst.op().filter(|op| op.unit() == Unit::VectorAlu) else { continue };
+            let slot = Slot::Def(if op.is(Traits::COMPARE) { 0 } else { 1 });
+            let mask = code.function.defs(inst).iter().find(|part| part.slot == slot).and_then(|part| part.arg.reg());
+            if let Some(mask) = mask.filter(|&mask| code.classes[mask] == Class::Sgpr) {
+                let piece = self.piece(groups, mask);
+                let gains = code.target.has_short_form(op) && piece.hull.end - piece.hull.start <= LONGEST_IN_VCC;
+                masks.extend(piece.wish().map_or(gains, |wish| wish == vcc).then_some(piece));
+            }
+        }
+        masks.sort_by_key(|piece| (piece.wish().is_none(), piece.hull.end));
+        for piece in &masks {
+            if self.free_starts(piece, Class::Sgpr).contains(vcc) {
+                self.settle(groups, piece, Place::VCC);
+            }
+        }
+    }
+
+    /// Lower ranks are placed first. Within a rank the order is by time, in which lives without holes pack perfectly.
+    fn rank(&self, piece: &Piece) -> u32 {
+        let is_local = piece.hull.end <= self.liveness.exit(self.liveness.defining_block(piece.members()[0]))
+            && piece.hull.start >= self.liveness.entry(self.liveness.defining_block(piece.members()[0]));
+        match (piece.wish(), is_local) {
+            (Some(_), _) => 0,
+            (None, false) => 1 + piece.width().leading_zeros(),
+            (None, true) => 40 + piece.width().leading_zeros(),
+        }
+    }
+
+    fn place_registers(&mut self, groups: &Groups, mut pieces: Vec<Piece>) {
+        pieces.retain(|piece| self.plan.homes[piece.reg.index()] == Place::NOWHERE);
+        pieces.sort_by_cached_key(|piece| u64::from(self.rank(piece)) << 32 | u64::from(piece.hull.start));
+        let mut bundles = None;
+        for piece in &pieces {
+            if self.try_place(groups, piece, piece.wish()).is_none() {
+                let (code, liveness, reserved) = (self.code, self.liveness, self.reserved);
+                let bundles = bundles.get_or_insert_with(|| coalesce::bundles(code, liveness, reserved));
+                self.place_apart(groups, piece, bundles);
+            }
+        }
+    }
+
+    /// Places the bundles of a group one by one, each in line with the one before if it can be.
+    fn place_apart(&mut self, groups: &Groups, whole: &Piece, bundles: &Groups) {
+        let leads = |reg: &&VReg| bundles.group_of(**reg).is_none_or(|bundle| bundle.members[0] == **reg);
+        let mut pieces: Vec<Piece> =
+            whole.members().iter().filter(leads).map(|&reg| self.piece(bundles, reg)).collect();
+        pieces.sort_by_key(|piece| (piece.width().leading_zeros(), piece.hull.start));
+        let mut origin = None;
+        for piece in &pieces {
+            let offset = (groups.column_of(piece.reg) - bundles.column_of(piece.reg)) as u32;
+            let first = self.try_place(bundles, piece, piece.wish().or(origin.map(|origin| origin + offset)));
+            let first = first.or_else(|| {
+                self.plan.misfits[self.code.classes[piece.reg]] += piece.members().len() as u32;
+                (piece.width() > 1).then(|| self.squeeze_in(bundles, piece))?
+            });
+            origin = first.and_then(|first| first.checked_sub(offset)).or(origin);
+        }
+    }
+
+    /// Settles `piece` where it clashes in the fewest columns.
+    fn squeeze_in(&mut self, groups: &Groups, piece: &Piece) -> Option<u32> {
+        let class = self.code.classes[piece.reg];
+        let taken: Vec<_> =
+            self.columns(piece).map(|(at, column)| self.taken(class, column).shifted_down(at)).collect();
+        let clashes = |first: &u32| taken.iter().filter(|taken| taken.contains(*first)).count();
+        let first = self.starts(piece, class).iter().min_by_key(clashes)?;
+        self.settle(groups, piece, Place::new(class, first));
+        Some(first)
+    }
+
+    /// Spare AGPRs are the best slots, and go to the values that are moved in the deepest loops.
+    fn place_slots(&mut self, groups: &Groups, mut pieces: Vec<Piece>) {
+        if self.limits[Class::Agpr] > 0 && self.plan.misfits[Class::Agpr] == 0 && !pieces.is_empty() {
+            let mut traffic = vec![0; self.code.reg_count()];
+            for block in self.code.function.blocks.values() {
+                for inst in block.insts.iter().filter(|inst| inst.op().is_none()) {
+                    let regs = self.code.function.def_regs(inst).chain(self.code.function.use_regs(inst));
+                    regs.for_each(|reg| traffic[reg.index()] += loop_weight(block.loop_depth));
+                }
+            }
+            let heat = |piece: &Piece| piece.members().iter().map(|reg| traffic[reg.index()]).max().unwrap_or(0).max(1);
+            pieces.sort_by_cached_key(|piece| (heat(piece).leading_zeros() / 3, piece.hull.start));
+            pieces.retain(|piece| {
+                let is_vector = self.code.classes[piece.reg] == Class::Scratch;
+                let first = is_vector.then(|| self.free_starts(piece, Class::Agpr).first()).flatten();
+                first.map(|first| self.settle(groups, piece, Place::new(Class::Agpr, first))).is_none()
+            });
+        }
+        pieces.sort_by_key(|piece| piece.hull.start);
+        let mut slots = PerClass::<Slots>::default();
+        for piece in &pieces {
+            let class = self.code.classes[piece.reg];
+            self.settle(groups, piece, Place::new(class, slots[class].take(piece.hull, piece.width())));
+        }
+    }
+}

@@ -1,0 +1,47 @@
+//! How many values of each class are live at each point.
+
+use wavelift_mir::{Liveness, Point};
+
+use crate::code::Code;
+use crate::place::{Class, PerClass};
+
+pub struct Pressure {
+    /// By point, for each class but scratch.
+    live: Vec<[i32; 4]>,
+    pub peak: PerClass<u32>,
+}
+
+impl Pressure {
+    pub fn new(code: &Code, liveness: &Liveness) -> Pressure {
+        let mut live = vec![[0; 4]; liveness.point_count() + 1];
+        for (reg, &class) in code.classes.iter().filter(|(_, class)| **class != Class::Scratch) {
+            for span in liveness.spans(reg) {
+                live[span.start as usize][class as usize] += 1;
+                live[span.end as usize][class as usize] -= 1;
+            }
+        }
+        let (mut running, mut peak) = ([0; 4], PerClass::<u32>::default());
+        for counts in &mut live {
+            for class in [Class::Sgpr, Class::Vgpr, Class::Agpr, Class::Lane] {
+                running[class as usize] += counts[class as usize];
+                peak[class] = peak[class].max(running[class as usize] as u32);
+            }
+            *counts = running;
+        }
+        Pressure { live, peak }
+    }
+
+    pub fn at(&self, point: Point, class: Class) -> u32 {
+        self.live[point as usize][class as usize] as u32
+    }
+
+    /// The most vector registers that are live at once, and the input line where that is first so.
+    pub fn vector_peak(&self, code: &Code, liveness: &Liveness) -> (u32, u32) {
+        let total = |point| self.at(point, Class::Vgpr) + self.at(point, Class::Agpr);
+        let point = (0..liveness.point_count() as Point).rev().max_by_key(|&point| total(point)).unwrap_or(0);
+        let block = liveness.block_at(point);
+        let insts = &code.function.blocks[block].insts;
+        let inst = insts.get((point - liveness.entry(block)).saturating_sub(1) as usize).or(insts.last());
+        (total(point), inst.map_or(0, |inst| inst.line))
+    }
+}

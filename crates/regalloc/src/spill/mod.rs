@@ -1,0 +1,373 @@
+//! Lowers the pressure of one class of registers to a limit.
+//!
+//! It walks the blocks in layout order with the set of values that are in registers, and when it needs room it evicts
+//! the one whose next use is furthest away, as in Belady's rule and Braun and Hack's "Register Spilling and Live-Range
+//! Splitting for SSA-Form Programs". An evicted value comes back under a new name: computed again if its recipe's
+//! sources are at hand, and otherwise loaded from a slot. Only then is its store put in, where it was first evicted.
+//! A phi that is evicted before its first use lives in its slot from the start.
+//!
+//! Unlike theirs, it never needs a new phi. A name serves only the blocks that its definition dominates, and a value
+//! from outside a loop either keeps its register throughout or gives it up before the loop starts.
+
+mod fetch;
+mod loops;
+mod recipes;
+mod uses;
+
+use cranelift_entity::EntityRef;
+use smallvec::SmallVec;
+use wavelift_mir::{Arg, Block, Graph, Inst, InstFlags, Liveness, Point, VReg};
+
+use crate::assign::NoRoom;
+use crate::code::Code;
+use crate::place::Class;
+use crate::pressure::Pressure;
+use loops::Demand;
+use recipes::{Recipe, Recipes};
+use uses::{NEVER, Uses};
+
+/// Neighbours in a tuple leave together, up to so many, so that one access can move them.
+const EVICTED_TOGETHER: usize = 4;
+const ABSENT: u32 = u32::MAX;
+
+/// A value in a register.
+#[derive(Clone, Copy)]
+struct Resident {
+    value: VReg,
+    name: VReg,
+    /// The block that defines the name.
+    since: Block,
+    next_use: Point,
+    /// The distance to the next use counts so many times, as the value is that much cheaper to bring back.
+    eagerness: u32,
+    /// The last point that needs it to stay.
+    held_at: Point,
+}
+
+#[derive(Clone, Copy)]
+struct Value {
+    /// Its index among the residents.
+    resident: u32,
+    /// Where its store goes if one is needed: a block, and an index in its new list of instructions.
+    store: Option<(Block, u32)>,
+    slot: Option<VReg>,
+    is_unused_phi: bool,
+}
+
+struct Spiller<'a, 'c> {
+    code: &'a mut Code<'c>,
+    liveness: &'a Liveness,
+    graph: &'c Graph,
+    class: Class,
+    limit: usize,
+    /// How many more scalars may be kept live for the sake of vector recipes.
+    spare_scalars: u32,
+    kept_scalars: Vec<bool>,
+    uses: Uses,
+    recipes: Recipes,
+    demands: Vec<Demand>,
+    values: Vec<Value>,
+    residents: Vec<Resident>,
+    /// Residents in a hole of their lives, whose registers others may use meanwhile.
+    asleep: Vec<Resident>,
+    /// The block that instructions are added to, and the point that they come before.
+    block: Block,
+    point: Point,
+    line: u32,
+    /// Names from before this block live round the current loop, and cannot be evicted.
+    loop_header: Block,
+    /// Copies that are yet to be emitted as one.
+    reloads: Vec<(VReg, Arg)>,
+}
+
+/// Leaves dead instructions behind, and makes `liveness` stale.
+pub fn spill(
+    code: &mut Code,
+    liveness: &Liveness,
+    pressure: &Pressure,
+    class: Class,
+    limit: u32,
+    spare_scalars: u32,
+) -> Result<(), NoRoom> {
+    let mut spiller = Spiller {
+        liveness,
+        graph: &code.graphs[class.bank()],
+        class,
+        limit: limit as usize,
+        spare_scalars,
+        kept_scalars: vec![false; code.reg_count()],
+        uses: Uses::new(code, liveness, class),
+        recipes: Recipes::new(code, liveness, class),
+        demands: loops::demands(code, liveness, pressure, class),
+        values: vec![Value { resident: ABSENT, store: None, slot: None, is_unused_phi: false }; code.reg_count()],
+        residents: Vec::new(),
+        asleep: Vec::new(),
+        block: Block::default(),
+        point: 0,
+        line: 0,
+        loop_header: Block::default(),
+        reloads: Vec::new(),
+        code,
+    };
+    for (input, _) in spiller.code.function.inputs.clone() {
+        spiller.define(input);
+    }
+    for block in spiller.code.function.blocks.keys() {
+        if spiller.code.function.blocks[block].holds(class.bank()) {
+            spiller.walk(block)?;
+        }
+    }
+    spiller.insert_stores();
+    Ok(())
+}
+
+/// The registers of `class` that an instruction needs beyond those that are live before it.
+fn extra_registers(code: &Code, liveness: &Liveness, inst: &Inst, point: Point, class: Class) -> usize {
+    let function = &code.function;
+    let results = function.def_regs(inst).filter(|&reg| code.classes[reg] == class).count();
+    let dies = |reg: VReg| code.classes[reg] == class && !liveness.is_live(reg, point);
+    if results == 0 || (results == 1 && !code.is_early_clobber(inst) && function.use_regs(inst).any(dies)) {
+        return 0;
+    }
+    let tied = function.operands(inst).filter(|operand| code.tied_result(inst, operand, liveness, point).is_some());
+    results.saturating_sub(tied.map(|operand| operand.regs().filter(|&(_, reg)| dies(reg)).count()).sum())
+}
+
+impl Spiller<'_, '_> {
+    fn walk(&mut self, block: Block) -> Result<(), NoRoom> {
+        self.enter(block)?;
+        let insts = std::mem::take(&mut self.code.function.blocks[block].insts);
+        self.code.function.blocks[block].insts.reserve(insts.len() + insts.len() / 8);
+        for (point, inst) in (self.liveness.entry(block) + 1..).zip(insts) {
+            (self.point, self.line) = (point, inst.line);
+            self.instruction(inst)?;
+        }
+        self.point = self.liveness.exit(block);
+        self.leave(block);
+        Ok(())
+    }
+
+    fn enter(&mut self, block: Block) -> Result<(), NoRoom> {
+        self.point = self.liveness.entry(block);
+        // What is evicted on entry is stored at the end of the dominator.
+        self.block = self.graph.dominator(block);
+        let mut known = std::mem::take(&mut self.asleep);
+        known
+            .extend(self.residents.drain(..).inspect(|resident| self.values[resident.value.index()].resident = ABSENT));
+        for mut resident in known {
+            let may_wake = resident.name == resident.value || self.graph.dominates(resident.since, block);
+            if may_wake && self.liveness.is_live(resident.value, self.point) {
+                resident.next_use = self.uses.next(resident.value, self.point);
+                self.admit(resident);
+            } else if may_wake && self.liveness.hull(resident.value).end > self.point {
+                self.asleep.push(resident);
+            }
+        }
+        let inner = self.graph.innermost_loop(block);
+        if let Some(entered) = inner.filter(|inner| inner.header == block) {
+            self.enter_loop(entered)?;
+        }
+        self.loop_header = inner.map_or(Block::default(), |inner| inner.header);
+        let dominator = std::mem::replace(&mut self.block, block);
+        for index in 0..self.code.function.blocks[block].phis.len() {
+            let phi = self.code.function.blocks[block].phis[index].result;
+            self.values[phi.index()].is_unused_phi = true;
+            self.define(phi);
+        }
+        self.block = dominator;
+        self.make_room(0)?;
+        self.block = block;
+        Ok(())
+    }
+
+    /// A phi takes each input from wherever it is, so nothing needs a register here.
+    fn leave(&mut self, block: Block) {
+        for edge in self.graph.edges(block) {
+            for index in 0..self.code.function.blocks[edge.to].phis.len() {
+                let phi = &self.code.function.blocks[edge.to].phis[index];
+                if self.code.function.banks[phi.result] != self.class.bank() {
+                    continue;
+                }
+                let (result, input) = (phi.result, phi.inputs[edge.input as usize]);
+                let Some(value) = input.reg().filter(|&reg| self.is_value(reg)) else { continue };
+                let has_slot = |reg: VReg| self.values.get(reg.index()).is_some_and(|value| value.slot.is_some());
+                let is_in_slot = |reg: VReg| has_slot(reg) && self.values[reg.index()].is_unused_phi;
+                let input = match (self.name(value), self.recipes.get(value)) {
+                    (Some(_), _) if value == result && is_in_slot(result) => Arg::Reg(self.slot(value)),
+                    (Some(name), _) => Arg::Reg(self.read(value, name)),
+                    (None, Some(Recipe::Copy(constant @ (Arg::Const(_) | Arg::Undef)))) => constant,
+                    (None, _) => Arg::Reg(self.slot(value)),
+                };
+                self.code.function.blocks[edge.to].phis[index].inputs[edge.input as usize] = input;
+            }
+        }
+    }
+
+    fn instruction(&mut self, inst: Inst) -> Result<(), NoRoom> {
+        let sources: SmallVec<[VReg; 32]> =
+            self.code.function.use_regs(&inst).filter(|&reg| self.is_value(reg)).collect();
+        sources.iter().for_each(|&value| self.hold(value));
+        // A recipe that is repeated in a chain must leave its SCC alone.
+        for &value in &sources {
+            self.fetch(value, inst.flags.contains(InstFlags::GLUED))?;
+        }
+        self.make_room(extra_registers(self.code, self.liveness, &inst, self.point, self.class))?;
+        for index in inst.use_range() {
+            if let Some(value) = self.code.function.parts[index].arg.reg().filter(|&reg| self.is_value(reg))
+                && let Some(name) = self.name(value)
+            {
+                self.code.function.parts[index].arg = Arg::Reg(self.read(value, name));
+            }
+        }
+        self.emit(inst);
+        for &value in &sources {
+            let Some(resident) = self.residents.get_mut(self.values[value.index()].resident as usize) else { continue };
+            resident.next_use = self.uses.next(value, self.point);
+            let is_spent = resident.next_use == NEVER && resident.since >= self.loop_header;
+            if is_spent || self.liveness.hull(value).end <= self.point {
+                self.remove(value);
+            } else if !self.liveness.is_live(value, self.point) {
+                let resident = self.remove(value);
+                self.asleep.push(resident);
+            }
+        }
+        for index in inst.def_range() {
+            self.code.function.parts[index].arg.reg().into_iter().for_each(|reg| self.define(reg));
+        }
+        Ok(())
+    }
+
+    /// Whether `reg` is of the class, and is not a name made here.
+    fn is_value(&self, reg: VReg) -> bool {
+        reg.index() < self.values.len() && self.code.classes[reg] == self.class
+    }
+
+    fn name(&self, value: VReg) -> Option<VReg> {
+        self.residents.get(self.values[value.index()].resident as usize).map(|resident| resident.name)
+    }
+
+    fn read(&mut self, value: VReg, name: VReg) -> VReg {
+        self.values[value.index()].is_unused_phi &= name != value;
+        name
+    }
+
+    fn hold(&mut self, value: VReg) {
+        if let Some(resident) = self.residents.get_mut(self.values[value.index()].resident as usize) {
+            resident.held_at = self.point;
+        }
+    }
+
+    fn define(&mut self, value: VReg) {
+        if self.is_value(value) && self.liveness.hull(value).end > self.point {
+            self.admit(self.resident(value, value));
+        }
+    }
+
+    fn resident(&self, value: VReg, name: VReg) -> Resident {
+        let next_use = self.uses.next(value, self.point);
+        let outlasts = |source| self.liveness.hull(source).end >= next_use;
+        let eagerness = match self.recipes.get(value) {
+            Some(recipe) if self.recipes.sources(recipe).all(outlasts) => 16,
+            _ if name != value => 3,
+            _ => 2,
+        };
+        Resident { value, name, since: self.block, next_use, eagerness, held_at: NEVER }
+    }
+
+    fn admit(&mut self, resident: Resident) {
+        self.values[resident.value.index()].resident = self.residents.len() as u32;
+        self.residents.push(resident);
+    }
+
+    fn remove(&mut self, value: VReg) -> Resident {
+        let index = std::mem::replace(&mut self.values[value.index()].resident, ABSENT);
+        let resident = self.residents.swap_remove(index as usize);
+        if let Some(moved) = self.residents.get(index as usize) {
+            self.values[moved.value.index()].resident = index;
+        }
+        resident
+    }
+
+    fn evict(&mut self, value: VReg) {
+        if self.remove(value).name == value {
+            let index = self.code.function.blocks[self.block].insts.len() as u32;
+            self.values[value.index()].store = Some((self.block, index));
+        }
+    }
+
+    fn make_room(&mut self, wanted: usize) -> Result<(), NoRoom> {
+        let (point, header) = (self.point, self.loop_header);
+        let may_go = |resident: &&Resident| resident.held_at != point && resident.since >= header;
+        let worth = |resident: &Resident| {
+            (u64::from(resident.next_use - point) * u64::from(resident.eagerness), resident.value)
+        };
+        let excess = (self.residents.len() + wanted).saturating_sub(self.limit);
+        if excess > EVICTED_TOGETHER {
+            let mut victims: Vec<_> = self.residents.iter().filter(may_go).map(worth).collect();
+            victims.sort_unstable();
+            victims.iter().rev().take(excess - 1).for_each(|&(_, victim)| self.evict(victim));
+        }
+        while self.residents.len() + wanted > self.limit {
+            let victim = self.residents.iter().filter(may_go).max_by_key(|resident| worth(resident));
+            let victim = *victim.ok_or(NoRoom { class: self.class, line: self.line })?;
+            let born = self.liveness.hull(victim.value).start;
+            for value in (0..=victim.value.index()).rev().take(EVICTED_TOGETHER).map(VReg::new) {
+                let neighbour = self.residents.get(self.values[value.index()].resident as usize).filter(may_go);
+                let is_alike =
+                    |other: &Resident| worth(other).0 == worth(&victim).0 && self.liveness.hull(value).start == born;
+                if !neighbour.is_some_and(is_alike) {
+                    break;
+                }
+                self.evict(value);
+            }
+        }
+        Ok(())
+    }
+
+    /// The slot of a value that has been evicted, with its store moved up if need be to reach the current block.
+    fn slot(&mut self, value: VReg) -> VReg {
+        let state = &mut self.values[value.index()];
+        let home = self.liveness.defining_block(value);
+        let (mut block, mut index) = state.store.unwrap_or((home, u32::MAX));
+        while block > home && !self.graph.dominates(block, self.block) {
+            (block, index) = (self.graph.dominator(block), u32::MAX);
+        }
+        state.store = Some((block, index));
+        *state.slot.get_or_insert_with(|| self.code.new_reg(self.class.slots()))
+    }
+
+    fn flush_reloads(&mut self) {
+        if !self.reloads.is_empty() {
+            let copy = self.code.new_copy(&self.reloads, self.line);
+            self.code.function.blocks[self.block].insts.push(copy);
+            self.reloads.clear();
+        }
+    }
+
+    fn emit(&mut self, inst: Inst) {
+        self.flush_reloads();
+        self.code.function.blocks[self.block].insts.push(inst);
+    }
+
+    fn insert_stores(&mut self) {
+        let mut stores = Vec::new();
+        for (value, state) in self.values.iter().enumerate().filter(|(_, state)| !state.is_unused_phi) {
+            if let (Some(slot), Some((block, index))) = (state.slot, state.store) {
+                let index = self.code.function.blocks[block].insts.len().min(index as usize);
+                stores.push(((block, index), (slot, Arg::Reg(VReg::new(value)))));
+            }
+        }
+        stores.sort_by_key(|&(site, _)| site);
+        let mut copies = Vec::new();
+        for stores in stores.chunk_by(|a, b| a.0 == b.0) {
+            let ((block, index), pairs) = (stores[0].0, stores.iter().map(|&(_, pair)| pair).collect::<Vec<_>>());
+            let line = self.code.function.blocks[block].insts[..index].last().map_or(0, |inst| inst.line);
+            copies.push((block, index, self.code.new_copy(&pairs, line)));
+        }
+        self.code.function.insert(copies);
+        for phi in self.code.function.blocks.values_mut().flat_map(|block| &mut block.phis) {
+            let state = &self.values[phi.result.index()];
+            phi.result = state.slot.filter(|_| state.is_unused_phi).unwrap_or(phi.result);
+        }
+    }
+}

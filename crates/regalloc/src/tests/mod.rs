@@ -1,0 +1,46 @@
+//! Random functions through the verifier, the allocator and the checker.
+
+mod generator;
+
+use wavelift_isa::{PROCESSORS, Target};
+
+use crate::{Options, allocate};
+use generator::generate;
+
+fn seeds() -> std::ops::Range<u64> {
+    0..std::env::var("WAVELIFT_SEEDS").ok().and_then(|count| count.parse().ok()).unwrap_or(25)
+}
+
+fn check_random_functions(options: Options, has_matrices: bool) {
+    for target in PROCESSORS.iter().map(Target::new) {
+        for seed in seeds() {
+            let program =
+                allocate(generate(seed, &target, has_matrices), &target, &Options { verify: true, ..options });
+            let usage = program.unwrap_or_else(|error| panic!("seed {seed} on {target}: {error}")).usage;
+            let vectors = target.total_vgprs(usage.vgprs, usage.agprs);
+            assert!(vectors <= options.max_vgprs.unwrap_or(target.vgprs_for_waves(1)), "seed {seed}: {usage:?}");
+            assert!(usage.sgprs <= options.max_sgprs.unwrap_or(target.sgprs_for_waves(1)), "seed {seed}: {usage:?}");
+        }
+    }
+}
+
+#[test]
+fn with_all_registers() {
+    check_random_functions(Options::default(), true);
+}
+
+#[test]
+fn with_few_registers_for_matrices() {
+    check_random_functions(Options { max_vgprs: Some(48), max_sgprs: Some(32), ..Options::default() }, true);
+}
+
+#[test]
+fn with_very_few_registers() {
+    check_random_functions(Options { max_vgprs: Some(12), max_sgprs: Some(16), ..Options::default() }, false);
+}
+
+#[test]
+fn without_coalescing_or_scheduling() {
+    let options = Options { skip_coalescing: true, skip_scheduling: true, max_vgprs: Some(64), ..Options::default() };
+    check_random_functions(options, true);
+}

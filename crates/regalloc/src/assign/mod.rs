@@ -293,19 +293,19 @@ impl Assigner<'_> {
             let Some(first) = self.row(&source, &self.current) else { return false };
             self.record(&source, first);
             if let Some(result) = code.tied_result(inst, &source, self.liveness, point) {
-                tied[usize::from(result)] = Some(first);
+                tied[usize::from(result)] = Some((first, source.parts));
             }
         }
         let is_early = code.is_early_clobber(inst);
         for result in code.function.operands(inst).take_while(Operand::is_def).filter(has_regs) {
             let tied = tied[usize::from(result.slot == wavelift_mir::Slot::Def(1))];
-            let Some(first) = tied.or_else(|| self.row(&result, &plan.homes)) else { return false };
+            let Some(first) = tied.map(|(first, _)| first).or_else(|| self.row(&result, &plan.homes)) else { return false };
             let is_misplaced = tied.is_some()
                 && (result.parts[0].fixed.is_some_and(|(file, index)| Place::register(file, index) != first)
                     || code.class_of(&result) != Some(first.class()));
-            let may_replace = tied.is_some() || !is_early;
-            if is_misplaced || !(0..result.parts.len()).all(|offset| self.claim(first.plus(offset), point, may_replace))
-            {
+            let is_tied = |at: usize| tied.and_then(|(_, parts)| parts.get(at)?.arg.reg()).is_some();
+            let claim = |offset| self.claim(first.plus(offset), point, !is_early || is_tied(offset));
+            if is_misplaced || !(0..result.parts.len()).all(claim) {
                 return false;
             }
             self.record(&result, first);

@@ -204,9 +204,10 @@ impl Checker<'_> {
         require(!sources.any(|source| inst.def_regs().any(|def| def.overlaps(source))), "a result overlaps a source")
     }
 
-    fn read(&self, operand: Operand, dwords: u8) -> Result<SmallVec<[Values; 4]>, Fault> {
+    fn read(&self, operand: Operand, to: File, dwords: u8) -> Result<SmallVec<[Values; 4]>, Fault> {
         if let Some(reg) = operand.reg() {
-            return Ok(places(reg).map(|place| self.state(place).get(place)).collect());
+            let read = if reg.file == File::Sgpr && to != File::Sgpr { State::export } else { State::get };
+            return Ok(places(reg).map(|place| read(self.state(place), place)).collect());
         }
         let bits = operand.value(if dwords == 2 { Type::U64 } else { Type::U32 }).ok_or("no source")?;
         Ok((0..dwords).map(|index| smallvec![Value::Const((bits >> (32 * index)) as u32)]).collect())
@@ -214,7 +215,7 @@ impl Checker<'_> {
 
     fn constant(&self, operand: Operand) -> Result<u32, Fault> {
         let is_constant = |value: &Value| if let Value::Const(bits) = *value { Some(bits) } else { None };
-        Ok(self.read(operand, 1)?[0].iter().find_map(is_constant).ok_or("an address is not known")?)
+        Ok(self.read(operand, File::Sgpr, 1)?[0].iter().find_map(is_constant).ok_or("an address is not known")?)
     }
 
     fn lane(&self, register: Reg, lane: u32) -> Result<Place, Fault> {
@@ -242,10 +243,10 @@ impl Checker<'_> {
         let read = |from: Place| (0..data.count.into()).map(|at| self.state(from).get(from.plus(at))).collect();
         let (to, values): (Place, SmallVec<[Values; 4]>) = match inst.op {
             Op::S_MOV_B32 | Op::S_MOV_B64 | Op::V_MOV_B32 | Op::V_MOV_B64 => {
-                (first, self.read(inst.srcs[0], data.count)?)
+                (first, self.read(inst.srcs[0], data.file, data.count)?)
             }
             Op::V_ACCVGPR_READ_B32 | Op::V_ACCVGPR_WRITE_B32 | Op::V_ACCVGPR_MOV_B32 => {
-                (first, self.read(inst.srcs[0], 1)?)
+                (first, self.read(inst.srcs[0], data.file, 1)?)
             }
             Op::V_SWAP_B32 => {
                 require(inst.defs == [inst.srcs[1], inst.srcs[0]], "a swap of other registers than it writes")?;
@@ -257,7 +258,7 @@ impl Checker<'_> {
             Op::V_READLANE_B32 => {
                 (first, read(self.lane(inst.srcs[0].reg().ok_or("no register")?, self.constant(inst.srcs[1])?)?))
             }
-            Op::V_WRITELANE_B32 => (self.lane(data, self.constant(inst.srcs[1])?)?, self.read(inst.srcs[0], 1)?),
+            Op::V_WRITELANE_B32 => (self.lane(data, self.constant(inst.srcs[1])?)?, self.read(inst.srcs[0], File::Sgpr, 1)?),
             op if op.unit() == Unit::Scratch => {
                 let (register, slot) = self.scratch(inst, data)?;
                 if op.is(Traits::LOAD) { (register, read(slot)) } else { (slot, read(register)) }

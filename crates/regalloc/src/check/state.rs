@@ -29,6 +29,11 @@ impl State {
         self.places.get(&place).cloned().unwrap_or_default()
     }
 
+    /// As `get`, with the undefined phis, of which the other bank's state knows nothing.
+    pub fn export(&self, place: Place) -> Values {
+        sorted(self.get(place).into_iter().chain(self.undefined.iter().copied()))
+    }
+
     pub fn set(&mut self, place: Place, values: Values) {
         self.places.insert(place, values);
     }

@@ -67,7 +67,9 @@ def flat_formats(segment_shift: int, returns: int, scratch_vector_address: int, 
     data = subsets(S0 << 32, S1 << 40, D0 << 56 | returns)
     return [
         Format("flat", 0b110111 << 26, 18, 128, mixes(data, [0, off << 48])),
-        Format("scratch", 0b110111 << 26 | 1 << segment_shift, 18, 128, mixes(data, [S2 << 48 | scratch_vector_address])),
+        Format(
+            "scratch", 0b110111 << 26 | 1 << segment_shift, 18, 128, mixes(data, [S2 << 48 | scratch_vector_address])
+        ),
         Format("global", 0b110111 << 26 | 2 << segment_shift, 18, 128, mixes(data, [S2 << 48])),
     ]
 

@@ -168,7 +168,7 @@ def operand_type(name: str, slot: str, dwords: int) -> str:
         if found := re.fullmatch(pattern, name):
             return found.expand(types).split()[0 if slot == "d0" else int(slot[1]) + 1]
     named = re.findall(r"_(bf|[fiub])(\d+)(?=_|$)", name) if matches(r"v_.*|s_.*_i64", name) else []
-    kind, bits = (named[0 if slot[0] == "d" else -1] if named else ("u", "32"))
+    kind, bits = named[0 if slot[0] == "d" else -1] if named else ("u", "32")
     if matches(UNITS[0][0], name):
         is_accumulator = slot in ("d0", "s3" if "smfmac" in name else "s2")
         if is_accumulator:

@@ -5,7 +5,7 @@ use std::fmt::{self, Display, Formatter};
 use crate::binary::{RESULT_BIT, has_sdwa_result, op_sel_hi_bits, tied_half_bit};
 use crate::dpp::QUAD_PERM;
 use crate::{Accepts, Bundle, Counter, Encoding, Extension, Feature, File, Flags, Format, Inst, Modifiers, Op};
-use crate::{Operand, Reg, Target, Traits, Type, Unit, Waits};
+use crate::{Operand, Options, Reg, Target, Traits, Type, Unit, Waits};
 
 impl Inst {
     pub fn display<'a>(&'a self, target: &'a Target) -> impl Display {
@@ -197,7 +197,7 @@ impl Printer<'_, '_> {
         let sources = if self.is_dual && self.inst.op == Op::V_CNDMASK_B32 { 2 } else { 3 };
         (0..sources).try_for_each(|index| self.src(index))?;
         match self.format {
-            Format::Vop3 => self.op_sel()?,
+            Format::Vop3 if self.encoding.options.contains(Options::OP_SEL) => self.op_sel()?,
             Format::Vop3p => self.packed_modifiers()?,
             _ => {}
         }

@@ -381,14 +381,14 @@ impl Check<'_> {
         let (op, info) = (self.inst.op, self.inst.op.info());
         let is_tied = |index: usize| info.tied == Some(index as u8);
         let result_bit = |holds: bool| u8::from(holds) << RESULT_BIT;
-        if self.format.is_short_vector() {
+        // Without the modifier, a half is still named as a register.
+        if self.format.is_short_vector() || !self.encoding.options.contains(Options::OP_SEL) {
             let is_vgpr = |index: usize| self.inst.srcs[index].reg().is_some_and(|reg| reg.file == File::Vgpr);
             let is_half = |index: usize| self.encoding.srcs[index].contains(Accepts::HALF) && !is_tied(index);
             let halves = self.source_bits(|index, _| is_half(index) && is_vgpr(index));
             return halves | result_bit(self.encoding.defs[0].contains(Accepts::HALF));
         }
         match op {
-            _ if !self.encoding.options.contains(Options::OP_SEL) => 0,
             // `fetch_inactive` and `bound_control`.
             Op::V_PERMLANE16_B32 | Op::V_PERMLANEX16_B32 => 0b11,
             // The byte or the half to write.

@@ -11,11 +11,11 @@ LEFT_OUT = (
     r"|ds_.*_gs_reg_rtn|v_interp.*|v_screen_partition.*|v_dot2acc_f32_bf16|buffer_store_lds_dword"
 )
 
-# llvm-mc refuses some of these with AGPRs, and drops `sc1` from others.
-WITHOUT_AGPRS = r"(flat|global)_atomic_.*_b?f\d+"
+# With AGPRs, LLVM refuses some of these, drops `sc1` from others and crashes on the rest.
+WITHOUT_AGPRS = r"(flat|global)_atomic_.*_b?f\d+|ds_b?permute_b32"
 
-# Inline constants and literals that these opcodes do not read as their operand type says.
-UNCLEAR_CONSTANTS = {"i": r"v_pk_fmac_f16", "l": r"v_fma_mix.*"}
+# Inline constants and literals that these opcodes do not read as their operand type says, or that llc refuses.
+UNCLEAR_CONSTANTS = {"i": r"v_pk_fmac_f16", "l": r"v_fma_mix.*|v_writelane_b32"}
 
 WIDTHS = {"ubyte": "u8", "sbyte": "i8", "ushort": "u16", "sshort": "i16", "byte": "b8", "short": "b16", "dword": "b32"}
 WIDTHS |= {f"dwordx{count}": f"b{32 * count}" for count in (2, 3, 4, 8, 16)}

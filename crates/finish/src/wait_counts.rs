@@ -171,6 +171,10 @@ impl WaitCounts<'_> {
 
     #[inline]
     fn demand(&self, &Line { ref inst, role, .. }: &Line, state: &Outstanding, waits: &mut Waits) {
+        // A load that is still under way could put a stale line back in the cache.
+        if matches!(inst.op, Op::BUFFER_GL0_INV | Op::BUFFER_GL1_INV) && !state.kinds[Counter::Vm as usize].is_empty() {
+            waits[Counter::Vm] = 0;
+        }
         if state.pending.is_empty() {
             return;
         }

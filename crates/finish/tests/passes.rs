@@ -106,6 +106,7 @@ fn waits_cover_every_path() {
 
 #[test]
 fn memory_dependences_are_awaited() {
+    assert_eq!(outline(straight("gfx1100", &[load(0), Inst::new(Op::BUFFER_GL0_INV)])), ". s_waitcnt vmcnt(0) .");
     let to_lds = inst(Op::GLOBAL_LOAD_LDS_B32, OFF, [v(100, 2)]);
     assert_eq!(outline(straight("gfx942", &[to_lds, lds_load(0)])), ". s_waitcnt vmcnt(0) .");
     let store = inst(Op::GLOBAL_STORE_B32, OFF, [v(100, 2), v(9, 1)]);
@@ -141,6 +142,7 @@ fn wait_states_separate_hazards() {
     let mfma = |op, dwords, accumulator| inst(op, v(0, dwords), [v(40, 2), v(42, 2), v(accumulator, dwords)]);
     let (small, large) = (mfma(Op::V_MFMA_F32_16X16X16_F16, 4, 0), mfma(Op::V_MFMA_F32_32X32X8_F16, 16, 16));
     let write = |def| inst(Op::V_NOT_B32, v(def, 1), [v(99, 1)]);
+    let dot = inst(Op::V_DOT4C_I32_I8, v(0, 1), [v(1, 1), v(1, 1), v(0, 1)]);
     let mut dpp = read(0);
     dpp.mods.extension =
         Extension::Dpp { control: 0x111, row_mask: 15, bank_mask: 15, bound_control: true, fetch_inactive: false };
@@ -154,6 +156,8 @@ fn wait_states_separate_hazards() {
         (inst(Op::V_PK_ADD_F16, v(0, 1), [v(1, 1); 2]), read(0), 1),
         (inst(Op::GLOBAL_STORE_B128, OFF, [v(100, 2), v(0, 4)]), write(3), 2),
         (inst(Op::V_DOT4_I32_I8, v(0, 1), [v(1, 1); 3]), read(0), 3),
+        (dot, dot, 0),
+        (dot, long(dot.with_flags(Flags::CLAMP)), 3),
         (write(40), small, 2),
         (small, small, 0),
         (small, read(3), 7),

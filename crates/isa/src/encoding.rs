@@ -1,6 +1,6 @@
 //! How one family spells and numbers each opcode, and what it lets the operands be. The data is in `opcodes.txt`.
 
-use crate::{File, Op, Operand};
+use crate::{Extension, File, Op, Operand};
 
 include!(concat!(env!("OUT_DIR"), "/encodings.rs"));
 
@@ -135,6 +135,20 @@ impl Encoding {
             0 if accepts.contains(Accepts::INLINE | Accepts::SGPR) => (accepts | Accepts::LITERAL) - Accepts::NEG_ABS,
             1 => accepts & (Accepts::VGPR | Accepts::HALF),
             _ => accepts - Accepts::NEG_ABS,
+        }
+    }
+
+    /// What source `index` may be beside `extension`.
+    #[inline]
+    pub fn extended_src(&self, index: usize, long: bool, extension: Extension) -> Accepts {
+        match extension {
+            // The encoding has room for an inline constant, but LLVM's machine verifier refuses one.
+            Extension::Sdwa { .. } => self.srcs[index] - Accepts::LITERAL - Accepts::INLINE,
+            Extension::Dpp { .. } | Extension::Dpp8 { .. } if index < 2 || self.code.format == Format::Vop3p => {
+                self.srcs[index] - Accepts::LITERAL - Accepts::INLINE - Accepts::SGPR
+            }
+            Extension::Dpp { .. } | Extension::Dpp8 { .. } => self.srcs[index] - Accepts::LITERAL,
+            _ => self.src(index, long),
         }
     }
 }

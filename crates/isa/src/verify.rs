@@ -52,6 +52,8 @@ pub enum Fault {
     Returning,
     #[error("this encoding of the conversion is unreliable; it needs SDWA")]
     NeedsSdwa,
+    #[error("the first source must be the numerator or the denominator")]
+    ScalesNeither,
     #[error("the halves of the pair use the same register bank")]
     BankConflict,
 }
@@ -134,17 +136,6 @@ impl Check<'_> {
         matches!(self.inst.mods.extension, Extension::Sdwa { .. })
     }
 
-    #[inline]
-    fn accepts(&self, index: usize) -> Accepts {
-        let accepts = self.encoding.src(index, self.inst.long || self.is_sdwa());
-        match self.inst.mods.extension {
-            Extension::Sdwa { .. } => accepts - Accepts::LITERAL,
-            Extension::Dpp { .. } | Extension::Dpp8 { .. } if index < 2 => accepts & (Accepts::VGPR | Accepts::HALF),
-            Extension::Dpp { .. } | Extension::Dpp8 { .. } => accepts - Accepts::LITERAL,
-            _ => accepts,
-        }
-    }
-
     fn operands(&self) -> Result {
         let (inst, info) = (self.inst, self.inst.op.info());
         let vcc = Operand::Reg(self.target.vcc());
@@ -159,7 +150,8 @@ impl Check<'_> {
             require(!implies_vcc || def == vcc, Fault::NotVcc(position))?;
         }
         for (index, &src) in inst.srcs.iter().enumerate() {
-            let (position, accepts) = (Position::Src(index), self.accepts(index));
+            let (position, accepts) =
+                (Position::Src(index), self.encoding.extended_src(index, inst.long, inst.mods.extension));
             require(accepts.allows(src), Fault::Kind(position))?;
             let Some(ty) = info.srcs[index] else { continue };
             match src {
@@ -172,6 +164,8 @@ impl Check<'_> {
                 }
                 Operand::None => {}
             }
+            // LLVM's machine verifier refuses EXEC as a mask source.
+            require(!ty.is_mask() || src != self.target.exec().into(), Fault::Kind(position))?;
             require(!(ty.is_mask() && (is_short || index == 3)) || src == vcc, Fault::NotVcc(position))?;
         }
         Ok(())
@@ -214,6 +208,12 @@ impl Check<'_> {
             // One of EXEC's codes stands for `off`.
             (File::Sgpr, Reg::EXEC_INDEX..) if is_address => 0,
             (File::Sgpr, Reg::EXEC_INDEX..) => 128,
+            // Only the scalar ALU writes M0.
+            (File::Sgpr, Reg::M0_INDEX)
+                if matches!(position, Position::Def(_)) && self.inst.op.unit() != Unit::ScalarAlu =>
+            {
+                0
+            }
             (File::Sgpr, Reg::M0_INDEX) => u32::from(Reg::M0_INDEX) + 1,
             (File::Sgpr, Reg::TTMP_INDEX..) => Reg::M0_INDEX.into(),
             (File::Sgpr, Reg::VCC_INDEX..) => Reg::TTMP_INDEX.into(),
@@ -267,9 +267,7 @@ impl Check<'_> {
             }
             Extension::Dpp8 { .. } => has_dpp && self.target.has(Feature::DPP8),
             Extension::Sdwa { dst, unused, srcs, sign_extend } => {
-                let is_integer = |index, ty: Type| index < 2 && !ty.is_float() && !self.takes_neg(index);
-                let extendable =
-                    self.source_bits(|index, ty| is_integer(index, ty) && !self.inst.srcs[index].is_constant());
+                let extendable = self.source_bits(|index, ty| index < 2 && !ty.is_float() && !self.takes_neg(index));
                 let writes_all = !has_sdwa_result(self.inst.op);
                 let is_whole = dst == Select::Dword && unused == Unused::Pad;
                 let fits = (is_whole || !writes_all) && (self.format != Format::Vop1 || srcs[1] == Select::Dword);
@@ -338,6 +336,9 @@ impl Check<'_> {
             same_file([self.inst.defs[0], self.inst.srcs[2]])?;
         }
         let mut srcs = self.inst.srcs;
+        if matches!(op, Op::V_DIV_SCALE_F32 | Op::V_DIV_SCALE_F64) && srcs[..3].iter().all(|src| src.reg().is_some()) {
+            require(srcs[1..].contains(&srcs[0]), Fault::ScalesNeither)?;
+        }
         if op == Op::V_WRITELANE_B32 && srcs[1] == Reg::M0.into() {
             srcs[1] = Operand::None;
         } else if op.is(Traits::READS_M0) {

@@ -84,6 +84,19 @@ fn short_encodings_imply_vcc_and_reach_half_the_true16_registers() {
 }
 
 #[test]
+fn lane_reads_cannot_write_m0() {
+    let read = inst(Op::V_READFIRSTLANE_B32, s(0, 1), [v(0, 1)]);
+    check("gfx942", read, read.with_def(Reg::M0), Fault::OutOfRange(Def(0)));
+}
+
+#[test]
+fn a_division_scales_one_of_its_operands() {
+    let mut scale = inst(Op::V_DIV_SCALE_F32, v(0, 1), [v(1, 1), v(2, 1), v(1, 1)]);
+    scale.defs[1] = s(0, 2);
+    check("gfx942", scale, scale.with_src(0, v(3, 1)), Fault::ScalesNeither);
+}
+
+#[test]
 fn tied_sources_equal_the_result() {
     let fmac = inst(Op::V_FMAC_F32, v(0, 1), [v(1, 1), v(2, 1), v(0, 1)]);
     check("gfx942", fmac, fmac.with_src(2, v(3, 1)), Fault::NotTied(Src(2)));
@@ -117,6 +130,7 @@ fn fp8_conversions_need_sdwa() {
     let (mut sdwa, srcs) = (plain, [Select::Byte0, Select::Dword]);
     sdwa.mods.extension = Extension::Sdwa { dst: Select::Dword, unused: Unused::Pad, srcs, sign_extend: 0 };
     check("gfx942", sdwa, plain, Fault::NeedsSdwa);
+    check("gfx942", sdwa.with_src(0, s(0, 1)), sdwa.with_src(0, Operand::ZERO), Fault::Kind(Src(0)));
 }
 
 #[test]
@@ -127,6 +141,7 @@ fn modifiers_need_room_and_a_meaning() {
     check("gfx942", long(add), Inst { op: Op::V_AND_B32, ..long(add) }, Fault::Modifier("neg or abs"));
     let mut select = inst(Op::V_CNDMASK_B16, v(0, 1), [v(1, 1), v(2, 1), s(0, 1)]);
     select.mods.op_sel = 0b1001;
+    check("gfx1100", select, select.with_src(2, Reg::exec(1)), Fault::Kind(Src(2)));
     check("gfx1100", select, select.with_src(0, s(1, 1)), Fault::Modifier("op_sel"));
     let dpp = |control| {
         let mut mov = inst(Op::V_MOV_B32, v(0, 1), [v(1, 1)]);

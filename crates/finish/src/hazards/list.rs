@@ -142,7 +142,7 @@ const fn varying(first: Class, second: Class, reach: u8, distance: fn(&Target, &
 
 /// Processors without interlocks.
 #[rustfmt::skip]
-pub(super) static WAIT_STATES: [Hazard; 24] = [
+pub(super) static WAIT_STATES: [Hazard; 23] = [
     // Scalar registers that the vector ALU writes.
     hazard!(Class::WRITES_SCALAR, Class::VECTOR_MEMORY, 5, |a, b| writes_exec(a) || feeds(a, b, File::Sgpr)),
     hazard!(Class::WRITES_SCALAR, Class::ANY_VALU, 2, |a, b| feeds(a, b, File::Sgpr) || (writes_exec(a) && reads(b, EXEC))),
@@ -162,7 +162,7 @@ pub(super) static WAIT_STATES: [Hazard; 24] = [
 
     // Dot products and matrix instructions.
     hazard!(Class::DOT, Class::VALU.union(Class::MEMORY), 3, |a, b| {
-        if a.op == b.op { feeds_source(a, b.srcs[0]) || feeds_source(a, b.srcs[1]) } else { touches_result(a, b) }
+        if same_encoding(a, b) { feeds_source(a, b.srcs[0]) || feeds_source(a, b.srcs[1]) } else { touches_result(a, b) }
     }),
     hazard!(Class::VALU, Class::MATRIX, 2, |a, b| feeds(a, b, File::Vgpr) || feeds(a, b, File::Agpr)),
     hazard!(Class::DOT, Class::MATRIX, 3, |a, b| feeds(a, b, File::Vgpr)),
@@ -175,7 +175,6 @@ pub(super) static WAIT_STATES: [Hazard; 24] = [
     hazard!(Class::SETREG, Class::SETREG.union(Class::GETREG), 2, |a, b| b.op == Op::S_RFE_B64 || (a.mods.imm ^ b.mods.imm) & 63 == 0),
     hazard!(Class::SETREG, Class::ANY_VALU.union(Class::MEMORY), 2, |a, _| sets_vector_skip(a)),
     hazard!(Class::WRITES_M0, Class::READS_M0, 1, |_, _| true),
-    hazard!(Class::WRITES_SCALAR, Class::READS_M0, 1, |a, _| writes(a, Reg::M0)),
 ];
 
 /// Processors with interlocks, in wave32.
@@ -211,6 +210,11 @@ fn feeds_source(first: &Inst, source: Operand) -> bool {
 
 fn touches_result(first: &Inst, second: &Inst) -> bool {
     first.defs[0].reg().is_some_and(|def| reads(second, def) || writes(second, def))
+}
+
+fn same_encoding(first: &Inst, second: &Inst) -> bool {
+    let key = |inst: &Inst| (inst.op, inst.long, std::mem::discriminant(&inst.mods.extension));
+    key(first) == key(second)
 }
 
 /// Whether an `s_setreg` covers the mode register's `VSKIP` bit.

@@ -43,7 +43,7 @@ struct Recent<'a> {
     causes: HazardSet,
     reach: u8,
     distance: u8,
-    /// The transcendental instructions since.
+    /// The transcendental instructions since. As in LLVM, those with DPP do not count.
     transcendentals: u8,
 }
 
@@ -124,7 +124,7 @@ impl<'a> Hazards<'a> {
             let cure = ones(recent.causes).next().map(|index| self.list[index].cure);
             let counts = class.intersects(Class::ANY_VALU) && !(inst.op == Op::V_NOP && cure == Some(Cure::SelfMove));
             recent.distance += u8::from(counts);
-            recent.transcendentals += u8::from(class.contains(Class::TRANS));
+            recent.transcendentals += u8::from(class & (Class::TRANS | Class::DPP) == Class::TRANS);
             let is_drained = cure == Some(Cure::DrainResults) && (drains || recent.transcendentals > 1);
             recent.distance < recent.reach && !is_drained
         });

@@ -90,9 +90,17 @@ pub fn verify_dual(target: &Target, pair: &[Inst; 2]) -> Result {
     }
     let [x, y] = pair.each_ref().map(dual_banks);
     require(x & y == 0, Fault::BankConflict)?;
-    // A `v_cndmask`'s mask takes a place on the bus even if VCC is also a plain source.
-    let srcs = |inst: &Inst| if inst.op == Op::V_CNDMASK_B32 { inst.with_src(2, Reg::vcc(2)).srcs } else { inst.srcs };
-    scalar_reads(pair.iter().flat_map(srcs), target.processor.constant_bus)
+    scalar_reads(pair.iter().flat_map(|inst| bus_sources(inst, true)), target.processor.constant_bus)
+}
+
+/// The sources as the constant bus counts them: an implied VCC is the whole pair, and so not the same as `vcc_lo`.
+#[inline]
+fn bus_sources(inst: &Inst, is_short: bool) -> [Operand; 4] {
+    let (mut srcs, implied) = (inst.srcs, if is_short { 2 } else { 3 });
+    if inst.op.info().srcs[implied].is_some_and(Type::is_mask) {
+        srcs[implied] = Reg::vcc(2).into();
+    }
+    srcs
 }
 
 /// The register banks that an instruction uses as half of a VOPD pair, a bit for each. The halves must share none.
@@ -335,7 +343,7 @@ impl Check<'_> {
         if op.unit() == Unit::Matrix && op.info().tied.is_none() {
             same_file([self.inst.defs[0], self.inst.srcs[2]])?;
         }
-        let mut srcs = self.inst.srcs;
+        let mut srcs = bus_sources(self.inst, self.format.is_short_vector());
         if matches!(op, Op::V_DIV_SCALE_F32 | Op::V_DIV_SCALE_F64) && srcs[..3].iter().all(|src| src.reg().is_some()) {
             require(srcs[1..].contains(&srcs[0]), Fault::ScalesNeither)?;
         }

@@ -67,6 +67,9 @@ fn the_constant_bus_and_literals_are_limited() {
     check("gfx1100", fma([LITERAL; 3]), fma([LITERAL, Operand::Literal(1001), v(0, 1)]), Fault::TwoLiterals);
     let add = inst(Op::V_ADD_F32, v(0, 1), [LITERAL, v(1, 1)]);
     check("gfx942", add, long(add), Fault::Kind(Src(0)));
+    let vcc = Operand::Reg(Reg::vcc(1));
+    let fmas = inst(Op::V_DIV_FMAS_F32, v(0, 1), [v(0, 1), v(0, 1), s(0, 1), vcc]);
+    check("gfx1100", fmas, fmas.with_src(0, vcc), Fault::ConstantBus);
     let shift = inst(Op::V_LSHLREV_B64, v(0, 2), [s(0, 1), v(0, 2)]);
     check("gfx1100", shift, shift.with_src(1, s(2, 2)), Fault::ConstantBus);
     let add = inst(Op::S_ADD_U32, s(0, 1), [LITERAL; 2]);

@@ -2,7 +2,7 @@
 
 use wavelift_isa::{Op, Traits, Type, Unit};
 
-use crate::{Arg, Bank, Block, Edge, Function, Inst, Opcode, Ordering, Part, Slot, VReg};
+use crate::{Arg, Bank, Block, BlockData, Edge, Function, Inst, InstFlags, Opcode, Ordering, Part, Slot, VReg};
 
 /// The parts of one operand.
 #[derive(Clone, Copy, Debug)]
@@ -102,14 +102,18 @@ impl Function {
         Inst { first_part: first as u32, def_count, use_count, ..inst }
     }
 
-    /// Puts each new instruction before the one that now has that index in that block, in the order given.
+    /// Puts each new instruction before the one that now has that index in that block, in the order given. One
+    /// that lands inside a glued chain becomes a link of it.
     pub fn insert(&mut self, mut new: Vec<(Block, usize, Inst)>) {
         new.sort_by_key(|&(block, index, _)| (block, index));
         for new in new.chunk_by(|a, b| a.0 == b.0) {
-            let insts = &mut self.blocks[new[0].0].insts;
+            let BlockData { insts, exit, .. } = &mut self.blocks[new[0].0];
+            let mut is_in_chain = exit.reads_scc();
             let mut end = insts.len();
             insts.resize(end + new.len(), new[0].2);
-            for (earlier, &(_, index, inst)) in new.iter().enumerate().rev() {
+            for (earlier, &(_, index, mut inst)) in new.iter().enumerate().rev() {
+                is_in_chain = if index < end { insts[index].flags.contains(InstFlags::GLUED) } else { is_in_chain };
+                inst.flags.set(InstFlags::GLUED, is_in_chain);
                 insts.copy_within(index..end, index + earlier + 1);
                 insts[index + earlier] = inst;
                 end = index;

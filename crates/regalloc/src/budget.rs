@@ -12,6 +12,11 @@ use crate::place::{Class, PerClass};
 /// Scalars kept out of assignment: an aligned pair for far branches and a saved EXEC, and a temporary for moves.
 pub const RESERVED_SGPRS: u32 = 3;
 
+/// The pressure at which `registers` can be planned without repairs, as a rule.
+pub fn with_margin(registers: u32) -> u32 {
+    registers.saturating_sub(2 + registers / 32)
+}
+
 #[derive(Clone, Copy)]
 pub struct Budget<'a> {
     target: &'a Target,
@@ -53,6 +58,12 @@ impl<'a> Budget<'a> {
     /// The most vector registers that cost no more occupancy than `vectors` do.
     pub fn step_top(&self, vectors: u32) -> u32 {
         self.target.vgprs_for_waves(self.target.waves_for_vgprs(vectors)).min(self.vectors)
+    }
+
+    /// The pressure up to which a kernel that needs `vectors` can go with no loss of occupancy, and with some
+    /// registers left for tuples that do not pack perfectly.
+    pub fn comfortable(&self, vectors: u32) -> u32 {
+        with_margin(self.step_top(vectors))
     }
 
     /// The most SGPRs to hand out without lowering the occupancy that `vectors` registers allow.

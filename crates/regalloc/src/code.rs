@@ -72,6 +72,18 @@ impl<'a> Code<'a> {
         })
     }
 
+    /// The registers of `class` that an instruction needs beyond those that are live before it.
+    pub fn extra_registers(&self, inst: &Inst, liveness: &Liveness, point: Point, class: Class) -> usize {
+        let function = &self.function;
+        let results = function.def_regs(inst).filter(|&reg| self.classes[reg] == class).count();
+        let dies = |reg: VReg| self.classes[reg] == class && !liveness.is_live(reg, point);
+        if results == 0 || (results == 1 && !self.is_early_clobber(inst) && function.use_regs(inst).any(dies)) {
+            return 0;
+        }
+        let tied = function.operands(inst).filter(|operand| self.tied_result(inst, operand, liveness, point).is_some());
+        results.saturating_sub(tied.map(|operand| operand.regs().filter(|&(_, reg)| dies(reg)).count()).sum())
+    }
+
     /// The result that takes over the registers of `operand`: because it must, or because the operand is a matrix
     /// accumulator that nothing else needs.
     pub fn tied_result(&self, inst: &Inst, operand: &Operand, liveness: &Liveness, point: Point) -> Option<u8> {

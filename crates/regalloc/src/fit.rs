@@ -1,23 +1,52 @@
-//! Fits scheduled code into the budget: spill, plan, assign and emit.
+//! Fits code into the budget: choose files, spill, hide latency, plan, assign and emit.
 //!
 //! The pressure does not show what alignment, early clobbers and fixed registers waste. Assignment nearly always gets
 //! by all the same. When it does not, the steps run again with a few registers of that class left as slack.
 
 use wavelift_mir::Liveness;
 
+use crate::accumulators::choose_files;
 use crate::assign::{NoRoom, assign};
-use crate::budget::Budget;
+use crate::budget::{Budget, with_margin};
 use crate::code::Code;
 use crate::dead::drop_dead_code;
 use crate::emit::{Emitted, Frame, emit};
 use crate::place::{Class, PerClass};
 use crate::plan::plan;
 use crate::pressure::Pressure;
+use crate::schedule::hide_latency;
 use crate::spill::spill;
 use crate::{Error, Options, Statistics};
 
 /// At most this share of the VGPRs holds spilled scalars. The rest of those go to scratch.
 const LANE_SHARE: u32 = 8;
+
+/// Code with its analyses.
+#[derive(Clone)]
+pub struct State<'c> {
+    code: Code<'c>,
+    liveness: Liveness,
+    pressure: Pressure,
+}
+
+impl<'c> State<'c> {
+    pub fn new(code: Code<'c>) -> State<'c> {
+        let liveness = code.liveness();
+        State { pressure: Pressure::new(&code, &liveness), liveness, code }
+    }
+
+    fn refresh(&mut self) {
+        self.liveness = self.code.liveness();
+        self.pressure = Pressure::new(&self.code, &self.liveness);
+    }
+
+    /// Runs a step that says whether it changed anything.
+    pub fn update(&mut self, step: impl FnOnce(&mut Code, &Liveness, &Pressure) -> bool) {
+        if step(&mut self.code, &self.liveness, &self.pressure) {
+            self.refresh();
+        }
+    }
+}
 
 enum Failure {
     /// Assignment found no room; it may after more spilling.
@@ -34,33 +63,16 @@ struct Fitter<'a> {
     slack: PerClass<Option<u32>>,
 }
 
-/// Code with its analyses, which is copied only if it has to change.
-struct State<'a, 'c> {
-    code: std::borrow::Cow<'a, Code<'c>>,
-    liveness: Liveness,
-    pressure: Pressure,
-}
-
-impl<'a, 'c> State<'a, 'c> {
-    fn new(code: &'a Code<'c>) -> State<'a, 'c> {
-        let liveness = code.liveness();
-        State { pressure: Pressure::new(code, &liveness), liveness, code: std::borrow::Cow::Borrowed(code) }
-    }
-
-    fn refresh(&mut self) {
-        drop_dead_code(&mut self.code.to_mut().function);
-        self.liveness = self.code.liveness();
-        self.pressure = Pressure::new(&self.code, &self.liveness);
-    }
-}
-
-pub fn fit(code: Code, budget: &Budget, options: &Options) -> Result<(Emitted, Statistics), Error> {
-    let mut fitter = Fitter { budget, options, slack: PerClass::default() };
+pub fn fit(mut state: State, budget: &Budget, options: &Options) -> Result<(Emitted, Statistics), Error> {
+    let (mut fitter, files) = (Fitter { budget, options, slack: PerClass::default() }, budget.files());
     loop {
-        let NoRoom { class, line } = match fitter.attempt(State::new(&code)) {
+        // An attempt that only reorders leaves the code fit for the next one.
+        let spills = Class::REGISTERS.into_iter().any(|class| fitter.must_spill(&state, class, files[class]));
+        let outcome = if spills { fitter.attempt(&mut state.clone()) } else { fitter.attempt(&mut state) };
+        let NoRoom { class, line } = match outcome {
             Ok(done) => return Ok(done),
             Err(Failure::Other(error)) => return Err(error),
-            Err(Failure::Crowded(NoRoom { class, .. })) if fitter.slack[class] < Some(budget.files()[class]) => {
+            Err(Failure::Crowded(NoRoom { class, .. })) if fitter.slack[class] < Some(files[class]) => {
                 fitter.slack[class] = Some(fitter.slack[class].map_or(0, |slack| slack + slack / 2 + 1));
                 continue;
             }
@@ -76,32 +88,42 @@ impl Fitter<'_> {
         state.pressure.peak[class] > limit || self.slack[class].is_some()
     }
 
+    fn less_slack(&self, limits: PerClass<u32>) -> PerClass<u32> {
+        PerClass::from_fn(|class| limits[class].saturating_sub(self.slack[class].unwrap_or(0)))
+    }
+
     fn spill(&self, state: &mut State, class: Class, limits: PerClass<u32>) -> Result<(), Failure> {
         if self.must_spill(state, class, limits[class]) {
-            let limit = limits[class].saturating_sub(self.slack[class].unwrap_or(0));
-            let scalars = state.pressure.peak[Class::Sgpr] + self.slack[Class::Sgpr].map_or(8, |_| limits[Class::Sgpr]);
-            let spare_scalars = limits[Class::Sgpr].saturating_sub(scalars);
-            spill(state.code.to_mut(), &state.liveness, &state.pressure, class, limit, spare_scalars)
+            let limits = self.less_slack(limits);
+            let spare_scalars = with_margin(limits[Class::Sgpr]).saturating_sub(state.pressure.peak[Class::Sgpr]);
+            spill(&mut state.code, &state.liveness, &state.pressure, class, limits[class], spare_scalars)
                 .map_err(Failure::Hopeless)?;
+            drop_dead_code(&mut state.code.function);
             state.refresh();
         }
         Ok(())
     }
 
-    fn attempt(&self, mut state: State) -> Result<(Emitted, Statistics), Failure> {
+    fn attempt(&self, state: &mut State) -> Result<(Emitted, Statistics), Failure> {
         let (budget, target) = (self.budget, state.code.target);
         let (peak_pressure, peak_line) = state.pressure.vector_peak(&state.code, &state.liveness);
         let mut hard = budget.files();
 
-        self.spill(&mut state, Class::Sgpr, hard)?;
+        self.spill(state, Class::Sgpr, hard)?;
         let lanes = state.pressure.peak[Class::Lane];
         let lane_vgprs = Frame::vgprs_for_lanes(target, lanes).min((hard[Class::Vgpr] / LANE_SHARE).max(1));
         hard[Class::Vgpr] = hard[Class::Vgpr].saturating_sub(lane_vgprs);
 
-        if self.must_spill(&state, Class::Vgpr, hard[Class::Vgpr]) {
-            // Moves between AGPRs and slots go through a spare VGPR.
+        if self.must_spill(state, Class::Vgpr, hard[Class::Vgpr]) || self.slack[Class::Agpr].is_some() {
+            // Moves among AGPRs and slots go through a spare VGPR.
             hard[Class::Vgpr] = hard[Class::Vgpr].saturating_sub(1);
-            self.spill(&mut state, Class::Vgpr, hard)?;
+            if hard[Class::Agpr] > 0 {
+                let mut limits = self.less_slack(hard);
+                limits[Class::Vgpr] = with_margin(limits[Class::Vgpr]) * 7 / 8;
+                state.update(|code, liveness, pressure| choose_files(code, liveness, pressure, limits));
+                self.spill(state, Class::Agpr, hard)?;
+            }
+            self.spill(state, Class::Vgpr, hard)?;
         } else {
             hard[Class::Agpr] = 0;
         }
@@ -110,15 +132,19 @@ impl Fitter<'_> {
         let mut soft = hard;
         soft[Class::Vgpr] = hard[Class::Vgpr].min(vectors.saturating_sub(lane_vgprs));
         soft[Class::Sgpr] = budget.free_sgprs(vectors).max(state.pressure.peak[Class::Sgpr]).min(hard[Class::Sgpr]);
-        let plan = plan(&state.code, &state.liveness, soft, !self.options.skip_coalescing);
-        if plan.counts[Class::Agpr] > 0 {
-            let classes = state.code.to_mut().classes.values_mut().zip(&plan.homes);
-            classes.for_each(|(class, home)| *class = home.known().map_or(*class, |home| home.class()));
+        if !self.options.skip_scheduling {
+            let limits = PerClass::from_fn(|class| self.slack[class].map_or(with_margin(soft[class]), |_| 0));
+            state.update(|code, liveness, pressure| hide_latency(code, liveness, pressure, limits));
         }
-        let assignment = assign(&state.code, &state.liveness, &plan, soft, hard).map_err(Failure::Crowded)?;
-        let frame = Frame::new(target, assignment.counts, lane_vgprs, state.code.function.frame_bytes);
-        let emitted =
-            emit(&state.code, &state.liveness, &assignment, frame, self.options.verify).map_err(Failure::Other)?;
+
+        let State { code, liveness, .. } = state;
+        let plan = plan(code, liveness, soft, !self.options.skip_coalescing);
+        for (class, home) in code.classes.values_mut().zip(&plan.homes).filter(|(class, _)| class.is_slot()) {
+            *class = home.known().map_or(*class, |home| home.class());
+        }
+        let assignment = assign(code, liveness, &plan, soft, hard).map_err(Failure::Crowded)?;
+        let frame = Frame::new(target, assignment.counts, lane_vgprs, code.function.frame_bytes);
+        let emitted = emit(code, liveness, &assignment, frame, self.options.verify).map_err(Failure::Other)?;
         let (copies, repairs) = (emitted.copies, assignment.repairs);
         Ok((emitted, Statistics { target_waves: budget.waves(vectors), peak_pressure, peak_line, copies, repairs }))
     }

@@ -3,6 +3,7 @@
 //! [`allocate`] lists the steps. The count comes first: scheduling and spilling bring the pressure within a budget,
 //! and only then are registers chosen, by a plan that assignment follows and repairs.
 
+mod accumulators;
 mod assign;
 mod budget;
 mod check;
@@ -14,6 +15,7 @@ mod named;
 mod place;
 mod plan;
 mod pressure;
+mod schedule;
 mod spill;
 #[cfg(test)]
 mod tests;
@@ -24,6 +26,7 @@ use wavelift_mir::{Function, Graphs, Program};
 
 use budget::Budget;
 use code::Code;
+use fit::State;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Options {
@@ -79,7 +82,11 @@ pub fn allocate_with_statistics(
     let original = options.verify.then(|| function.clone());
     let mut code = Code::new(function, &graphs, target);
     tuples::separate_tuples(&mut code);
-    let (emitted, statistics) = fit::fit(code, &budget, options)?;
+    let mut state = State::new(code);
+    if !options.skip_scheduling {
+        state.update(|code, liveness, pressure| schedule::lower_pressure(code, liveness, pressure, &budget));
+    }
+    let (emitted, statistics) = fit::fit(state, &budget, options)?;
     if let Some(original) = original {
         check::check(&original, &graphs, target, &emitted).map_err(Error::Internal)?;
     }

@@ -5,6 +5,7 @@ use wavelift_mir::{Liveness, Point};
 use crate::code::Code;
 use crate::place::{Class, PerClass};
 
+#[derive(Clone)]
 pub struct Pressure {
     /// By point, for each class but scratch.
     live: Vec<[i32; 4]>,

@@ -12,7 +12,7 @@ use cranelift_entity::{EntityRef, packed_option::PackedOption};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use wavelift_isa::{Accepts, Extension, Feature, Reg, Unit};
-use wavelift_mir::{Arg, Block, Inst, InstFlags, Opcode, Slot, VReg};
+use wavelift_mir::{Arg, Block, Inst, Opcode, Slot, VReg};
 
 use crate::code::Code;
 use crate::place::Class;
@@ -257,12 +257,9 @@ impl Linker<'_, '_> {
         }
         for run in pairs.chunk_by(|a, b| a.0 == b.0) {
             let (block, pairs) = (run[0].0, run.iter().map(|&(_, pair)| pair).collect::<SmallVec<[_; 8]>>());
-            let mut copy = self.code.new_copy(&pairs, site.inst.line);
+            let copy = self.code.new_copy(&pairs, site.inst.line);
             let data = &self.code.function.blocks[block];
             let index = if block == site.block { site.index } else { data.insts.len() };
-            // Inside a glued chain, the copy becomes one more link of it.
-            let is_glued = |next: &Inst| next.flags.contains(InstFlags::GLUED);
-            copy.flags.set(InstFlags::GLUED, data.insts.get(index).map_or(data.exit.reads_scc(), is_glued));
             self.copies.push((block, index, copy));
         }
         if !is_private {

@@ -299,7 +299,9 @@ impl Assigner<'_> {
         let is_early = code.is_early_clobber(inst);
         for result in code.function.operands(inst).take_while(Operand::is_def).filter(has_regs) {
             let tied = tied[usize::from(result.slot == wavelift_mir::Slot::Def(1))];
-            let Some(first) = tied.map(|(first, _)| first).or_else(|| self.row(&result, &plan.homes)) else { return false };
+            let Some(first) = tied.map(|(first, _)| first).or_else(|| self.row(&result, &plan.homes)) else {
+                return false;
+            };
             let is_misplaced = tied.is_some()
                 && (result.parts[0].fixed.is_some_and(|(file, index)| Place::register(file, index) != first)
                     || code.class_of(&result) != Some(first.class()));

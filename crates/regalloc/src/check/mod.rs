@@ -258,7 +258,9 @@ impl Checker<'_> {
             Op::V_READLANE_B32 => {
                 (first, read(self.lane(inst.srcs[0].reg().ok_or("no register")?, self.constant(inst.srcs[1])?)?))
             }
-            Op::V_WRITELANE_B32 => (self.lane(data, self.constant(inst.srcs[1])?)?, self.read(inst.srcs[0], File::Sgpr, 1)?),
+            Op::V_WRITELANE_B32 => {
+                (self.lane(data, self.constant(inst.srcs[1])?)?, self.read(inst.srcs[0], File::Sgpr, 1)?)
+            }
             op if op.unit() == Unit::Scratch => {
                 let (register, slot) = self.scratch(inst, data)?;
                 if op.is(Traits::LOAD) { (register, read(slot)) } else { (slot, read(register)) }

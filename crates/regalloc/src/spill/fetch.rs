@@ -20,7 +20,7 @@ type Borrowed = SmallVec<[VReg; 8]>;
 
 impl Spiller<'_, '_> {
     /// Brings a value into a register, and holds it there for the current point.
-    pub(super) fn fetch(&mut self, value: VReg, keeps_scc: bool) -> Result<(), NoRoom> {
+    pub(super) fn fetch(&mut self, value: VReg) -> Result<(), NoRoom> {
         if self.name(value).is_some() {
             self.hold(value);
             return Ok(());
@@ -31,7 +31,7 @@ impl Spiller<'_, '_> {
             let stuck = self.residents.iter().filter(|resident| self.is_stuck(resident)).count();
             stuck + RECIPE_ROOM.pow(depth) <= self.limit
         };
-        if self.can_recompute(value, depth, keeps_scc) && (is_constant || has_room()) {
+        if self.can_recompute(value, depth) && (is_constant || has_room()) {
             let mut borrowed = Borrowed::new();
             self.borrow_sources(value, &mut borrowed);
             self.recompute(value, &mut borrowed)?;
@@ -52,13 +52,12 @@ impl Spiller<'_, '_> {
     }
 
     /// Whether `value` follows from what is at hand, in at most `depth` steps.
-    pub(super) fn can_recompute(&self, value: VReg, depth: u32, keeps_scc: bool) -> bool {
+    pub(super) fn can_recompute(&self, value: VReg, depth: u32) -> bool {
         let Some(recipe) = self.recipes.get(value).filter(|_| depth > 0) else { return false };
-        let spoils_scc = keeps_scc && matches!(recipe, Recipe::Inst(index) if self.recipes.inst(index).0.writes_scc());
+        let spoils_scc =
+            !self.glue.is_empty() && matches!(recipe, Recipe::Inst(index) if self.recipes.inst(index).0.writes_scc());
         let is_at_hand = |source| match self.code.classes[source] {
-            _ if self.is_value(source) => {
-                self.name(source).is_some() || self.can_recompute(source, depth - 1, keeps_scc)
-            }
+            _ if self.is_value(source) => self.name(source).is_some() || self.can_recompute(source, depth - 1),
             Class::Sgpr => self.is_scalar_live(source) || self.spare_scalars > DEEPEST_RECIPE,
             _ => false,
         };

@@ -6,7 +6,7 @@
 use cranelift_entity::EntityRef;
 use wavelift_mir::{Liveness, Loop, Span, VReg};
 
-use super::{Spiller, extra_registers};
+use super::Spiller;
 use crate::assign::NoRoom;
 use crate::code::{Code, loop_weight};
 use crate::place::Class;
@@ -37,7 +37,7 @@ pub fn demands(code: &Code, liveness: &Liveness, pressure: &Pressure, class: Cla
         let (demand, entry) = (&mut demands[inner.header.index()], liveness.entry(block));
         demand.peak = demand.peak.max(pressure.at(entry, class) as usize);
         for (point, inst) in (entry + 1..).zip(&data.insts) {
-            let extra = extra_registers(code, liveness, inst, point, class);
+            let extra = code.extra_registers(inst, liveness, point, class);
             demand.peak = demand.peak.max(pressure.at(point - 1, class) as usize + extra);
             let regs = function.def_regs(inst).chain(function.use_regs(inst));
             demand.widest = demand.widest.max(regs.filter(|&reg| code.classes[reg] == class).count());
@@ -72,7 +72,7 @@ impl Spiller<'_, '_> {
         let benefit = |&value: &VReg| {
             let uses = self.uses.depths(value, span).take(USES_WEIGHED);
             let uses: u64 = uses.map(|at| loop_weight(at.saturating_sub(depth))).sum();
-            let is_cheap = self.can_recompute(value, 1, false);
+            let is_cheap = self.can_recompute(value, 1);
             let worth = (uses * if is_cheap { 1 } else { LOAD_COST }, !is_cheap);
             (std::cmp::Reverse(worth), self.uses.next(value, span.start), value)
         };
@@ -89,7 +89,7 @@ impl Spiller<'_, '_> {
         }
         kept.iter().for_each(|&value| self.hold(value));
         for &value in kept {
-            self.fetch(value, false)?;
+            self.fetch(value)?;
         }
         self.flush_reloads();
         // Recomputing may have brought back more than was asked for.

@@ -76,6 +76,8 @@ struct Spiller<'a, 'c> {
     line: u32,
     /// Names from before this block live round the current loop, and cannot be evicted.
     loop_header: Block,
+    /// Set while instructions are added inside a glued chain, whose SCC they must leave alone.
+    glue: InstFlags,
     /// Copies that are yet to be emitted as one.
     reloads: Vec<(VReg, Arg)>,
 }
@@ -106,6 +108,7 @@ pub fn spill(
         point: 0,
         line: 0,
         loop_header: Block::default(),
+        glue: InstFlags::empty(),
         reloads: Vec::new(),
         code,
     };
@@ -119,18 +122,6 @@ pub fn spill(
     }
     spiller.insert_stores();
     Ok(())
-}
-
-/// The registers of `class` that an instruction needs beyond those that are live before it.
-fn extra_registers(code: &Code, liveness: &Liveness, inst: &Inst, point: Point, class: Class) -> usize {
-    let function = &code.function;
-    let results = function.def_regs(inst).filter(|&reg| code.classes[reg] == class).count();
-    let dies = |reg: VReg| code.classes[reg] == class && !liveness.is_live(reg, point);
-    if results == 0 || (results == 1 && !code.is_early_clobber(inst) && function.use_regs(inst).any(dies)) {
-        return 0;
-    }
-    let tied = function.operands(inst).filter(|operand| code.tied_result(inst, operand, liveness, point).is_some());
-    results.saturating_sub(tied.map(|operand| operand.regs().filter(|&(_, reg)| dies(reg)).count()).sum())
 }
 
 impl Spiller<'_, '_> {
@@ -151,6 +142,7 @@ impl Spiller<'_, '_> {
         self.point = self.liveness.entry(block);
         // What is evicted on entry is stored at the end of the dominator.
         self.block = self.graph.dominator(block);
+        self.glue.set(InstFlags::GLUED, self.code.function.blocks[self.block].exit.reads_scc());
         let mut known = std::mem::take(&mut self.asleep);
         known
             .extend(self.residents.drain(..).inspect(|resident| self.values[resident.value.index()].resident = ABSENT));
@@ -207,11 +199,11 @@ impl Spiller<'_, '_> {
         let sources: SmallVec<[VReg; 32]> =
             self.code.function.use_regs(&inst).filter(|&reg| self.is_value(reg)).collect();
         sources.iter().for_each(|&value| self.hold(value));
-        // A recipe that is repeated in a chain must leave its SCC alone.
+        self.glue = inst.flags & InstFlags::GLUED;
         for &value in &sources {
-            self.fetch(value, inst.flags.contains(InstFlags::GLUED))?;
+            self.fetch(value)?;
         }
-        self.make_room(extra_registers(self.code, self.liveness, &inst, self.point, self.class))?;
+        self.make_room(self.code.extra_registers(&inst, self.liveness, self.point, self.class))?;
         for index in inst.use_range() {
             if let Some(value) = self.code.function.parts[index].arg.reg().filter(|&reg| self.is_value(reg))
                 && let Some(name) = self.name(value)
@@ -339,14 +331,14 @@ impl Spiller<'_, '_> {
     fn flush_reloads(&mut self) {
         if !self.reloads.is_empty() {
             let copy = self.code.new_copy(&self.reloads, self.line);
-            self.code.function.blocks[self.block].insts.push(copy);
+            self.code.function.blocks[self.block].insts.push(Inst { flags: self.glue, ..copy });
             self.reloads.clear();
         }
     }
 
     fn emit(&mut self, inst: Inst) {
         self.flush_reloads();
-        self.code.function.blocks[self.block].insts.push(inst);
+        self.code.function.blocks[self.block].insts.push(Inst { flags: inst.flags | self.glue, ..inst });
     }
 
     fn insert_stores(&mut self) {

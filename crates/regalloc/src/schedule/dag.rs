@@ -1,0 +1,234 @@
+//! The dependences among a block's instructions. A glued chain is one node.
+
+use std::ops::Range;
+
+use cranelift_entity::{EntityRef, packed_option::PackedOption};
+use wavelift_isa::{Traits, Unit};
+use wavelift_mir::{Block, Inst, InstFlags, Liveness, Opcode, Point, VReg};
+
+use super::effects::Effects;
+use crate::code::{ACCUMULATOR, Code};
+use crate::place::Class;
+
+pub const NONE: u32 = u32::MAX;
+
+#[derive(Clone, Copy, Default)]
+struct Starts {
+    inst: u32,
+    pred: u32,
+    read: u32,
+}
+
+/// A register that the block reads or writes.
+#[derive(Clone, Copy)]
+pub struct Value {
+    reg: VReg,
+    pub class: Class,
+    pub is_live_out: bool,
+    /// Nodes, or [`NONE`].
+    pub writer: u32,
+    pub last_reader: u32,
+    pub reader_count: u32,
+    /// Indices of reads: the latest, and the latest that something already waits for.
+    last_read: u32,
+    awaited_read: u32,
+}
+
+#[derive(Clone, Copy)]
+struct Read {
+    value: u32,
+    node: u32,
+    earlier: u32,
+}
+
+#[derive(Clone, Copy)]
+pub struct Dependence {
+    pub node: u32,
+    /// The later node reads what the earlier one writes.
+    pub is_data: bool,
+}
+
+/// Reused from block to block.
+pub struct Dag {
+    /// By node, and then the ends.
+    starts: Vec<Starts>,
+    /// By node.
+    written: Vec<Range<u32>>,
+    last_follower: Vec<u32>,
+    preds: Vec<Dependence>,
+    reads: Vec<Read>,
+    pub values: Vec<Value>,
+    /// By register: its index among the values, if the value there agrees.
+    value_of: Vec<u32>,
+    /// By register: the phi that it becomes in the next iteration.
+    replaces: Vec<PackedOption<VReg>>,
+    effects: Effects,
+}
+
+impl Dag {
+    pub fn new(code: &Code) -> Dag {
+        let mut replaces = vec![PackedOption::default(); code.reg_count()];
+        for (block, data) in code.function.blocks.iter() {
+            for phi in &data.phis {
+                let mut inputs = data.preds(code.function.banks[phi.result]).iter().zip(&phi.inputs).take(3);
+                if let Some(carried) = inputs.find(|(pred, _)| **pred >= block).and_then(|(_, input)| input.reg()) {
+                    replaces[carried.index()] = phi.result.into();
+                }
+            }
+        }
+        Dag {
+            starts: Vec::new(),
+            written: Vec::new(),
+            last_follower: Vec::new(),
+            preds: Vec::new(),
+            reads: Vec::new(),
+            values: Vec::new(),
+            value_of: vec![NONE; code.reg_count()],
+            replaces,
+            effects: Effects::default(),
+        }
+    }
+
+    pub fn node_count(&self) -> u32 {
+        self.written.len() as u32
+    }
+
+    fn range(&self, node: u32, field: fn(&Starts) -> u32) -> Range<usize> {
+        field(&self.starts[node as usize]) as usize..field(&self.starts[node as usize + 1]) as usize
+    }
+
+    /// Indices in the block.
+    pub fn insts(&self, node: u32) -> Range<usize> {
+        self.range(node, |starts| starts.inst)
+    }
+
+    pub fn preds(&self, node: u32) -> &[Dependence] {
+        &self.preds[self.range(node, |starts| starts.pred)]
+    }
+
+    /// The values that a node reads from others, each once.
+    pub fn reads(&self, node: u32) -> impl Iterator<Item = usize> {
+        self.reads[self.range(node, |starts| starts.read)].iter().map(|read| read.value as usize)
+    }
+
+    /// The values that a node writes and that are needed after it.
+    pub fn results(&self, node: u32) -> impl Iterator<Item = &Value> {
+        let Range { start, end } = self.written[node as usize];
+        let is_needed = move |value: &&Value| value.writer == node && (value.is_live_out || value.reader_count > 0);
+        self.values[start as usize..end as usize].iter().filter(is_needed)
+    }
+
+    pub fn readers(&self, value: usize) -> impl Iterator<Item = u32> {
+        let at = |index: u32| self.reads.get(index as usize);
+        std::iter::successors(at(self.values[value].last_read), move |read| at(read.earlier)).map(|read| read.node)
+    }
+
+    pub fn build(&mut self, code: &Code, liveness: &Liveness, block: Block) {
+        let (function, data) = (&code.function, &code.function.blocks[block]);
+        self.starts.clear();
+        self.written.clear();
+        self.last_follower.clear();
+        self.preds.clear();
+        self.reads.clear();
+        self.values.clear();
+        self.effects.clear();
+        let mut effects = std::mem::take(&mut self.effects);
+        let last_point = liveness.exit(block) - 1;
+        for (index, inst) in data.insts.iter().enumerate() {
+            if index == 0 || !inst.flags.contains(InstFlags::GLUED) {
+                self.starts.push(self.ends(index));
+                self.written.push(self.values.len() as u32..0);
+                self.last_follower.push(NONE);
+            }
+            let node = self.node_count() - 1;
+            for reg in function.use_regs(inst) {
+                let value = self.find(reg).unwrap_or_else(|| self.add_value(code, liveness, reg, NONE, last_point));
+                self.read(value, node);
+            }
+            self.follow_other_readers(code, inst, node);
+            for reg in function.def_regs(inst) {
+                self.add_value(code, liveness, reg, node, last_point);
+            }
+            self.written[node as usize].end = self.values.len() as u32;
+            effects.add(function, &data.insts, index, node, |earlier| self.follow(earlier, node, false));
+        }
+        if data.exit.reads_scc() {
+            let node = self.node_count() - 1;
+            effects.end(node, |earlier| self.follow(earlier, node, false));
+        }
+        self.starts.push(self.ends(data.insts.len()));
+        self.effects = effects;
+    }
+
+    fn ends(&self, inst: usize) -> Starts {
+        Starts { inst: inst as u32, pred: self.preds.len() as u32, read: self.reads.len() as u32 }
+    }
+
+    fn find(&self, reg: VReg) -> Option<usize> {
+        let index = self.value_of[reg.index()] as usize;
+        self.values.get(index).filter(|value| value.reg == reg).map(|_| index)
+    }
+
+    fn add_value(&mut self, code: &Code, liveness: &Liveness, reg: VReg, writer: u32, last_point: Point) -> usize {
+        self.value_of[reg.index()] = self.values.len() as u32;
+        let (class, is_live_out) = (code.classes[reg], liveness.is_live(reg, last_point));
+        let (last_reader, last_read, awaited_read) = (NONE, NONE, NONE);
+        self.values.push(Value {
+            reg,
+            class,
+            is_live_out,
+            writer,
+            last_reader,
+            reader_count: 0,
+            last_read,
+            awaited_read,
+        });
+        self.values.len() - 1
+    }
+
+    fn read(&mut self, index: usize, node: u32) {
+        let value = &mut self.values[index];
+        if value.last_reader != node && value.writer != node {
+            let earlier = std::mem::replace(&mut value.last_read, self.reads.len() as u32);
+            (value.last_reader, value.reader_count) = (node, value.reader_count + 1);
+            self.reads.push(Read { value: index as u32, node, earlier });
+            let writer = value.writer;
+            self.follow(writer, node, true);
+        }
+    }
+
+    fn follow(&mut self, earlier: u32, node: u32, is_data: bool) {
+        if earlier < node && std::mem::replace(&mut self.last_follower[earlier as usize], node) != node {
+            self.preds.push(Dependence { node: earlier, is_data });
+        }
+    }
+
+    /// An instruction whose result would like the register of an older value stays after that value's readers, since
+    /// overtaking them would cost a copy.
+    fn follow_other_readers(&mut self, code: &Code, inst: &Inst, node: u32) {
+        let function = &code.function;
+        let is_load = inst.is(Traits::LOAD);
+        for (to, from) in function.defs(inst).iter().zip(function.uses(inst)).filter(|_| inst.opcode == Opcode::Copy) {
+            let pair = to.arg.reg().zip(from.arg.reg()).filter(|&(to, from)| code.classes[to] == code.classes[from]);
+            pair.inspect(|&(_, from)| self.follow_readers(from, node));
+        }
+        if inst.unit() == Some(Unit::Matrix) {
+            let accumulator = function.uses(inst).iter().find(|part| part.slot == ACCUMULATOR);
+            accumulator.and_then(|part| part.arg.reg()).inspect(|&reg| self.follow_readers(reg, node));
+        }
+        for reg in function.def_regs(inst).take(if is_load { usize::MAX } else { 2 }) {
+            self.replaces[reg.index()].expand().inspect(|&phi| self.follow_readers(phi, node));
+        }
+    }
+
+    fn follow_readers(&mut self, reg: VReg, node: u32) {
+        let Some(index) = self.find(reg).filter(|&index| !self.values[index].is_live_out) else { return };
+        let value = &mut self.values[index];
+        let (mut next, awaited) = (value.last_read, std::mem::replace(&mut value.awaited_read, value.last_read));
+        while next != awaited {
+            let read = self.reads[next as usize];
+            self.follow(read.node, node, false);
+            next = read.earlier;
+        }
+    }
+}

@@ -1,0 +1,29 @@
+//! The `wavelift` command. It exits with 0 when done, 1 if the input is wrong or unsupported, and 2 on wrong usage.
+
+mod output;
+mod run;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Compiles LLVM IR to AMD GPU code objects, and runs them without a GPU.
+#[derive(Parser)]
+#[command(name = "wavelift", version)]
+enum Command {
+    /// Run a kernel of a code object on the simulator
+    Run(run::Arguments),
+}
+
+fn main() -> ExitCode {
+    let result = match Command::parse() {
+        Command::Run(arguments) => run::run(&arguments),
+    };
+    result.map_or_else(
+        |error| {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}

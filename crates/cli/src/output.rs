@@ -1,0 +1,31 @@
+//! Writes output files so that a failure leaves none half written.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use tempfile::NamedTempFile;
+
+/// Writes each file beside its place, and moves them there only when all are complete.
+pub fn write_files<'a>(files: impl IntoIterator<Item = (PathBuf, &'a [u8])>) -> Result<()> {
+    let failure = |path: &Path| format!("cannot write {}", path.display());
+    let mut staged = Vec::new();
+    for (path, bytes) in files {
+        staged.push((stage(&path, bytes).with_context(|| failure(&path))?, path));
+    }
+    for (file, path) in staged {
+        file.map(|file| file.persist(&path)).transpose().with_context(|| failure(&path))?;
+    }
+    Ok(())
+}
+
+fn stage(path: &Path, bytes: &[u8]) -> std::io::Result<Option<NamedTempFile>> {
+    // A device, a pipe or a link, such as `/dev/stdout`, must not be replaced.
+    if fs::symlink_metadata(path).is_ok_and(|metadata| !metadata.is_file()) {
+        return fs::write(path, bytes).map(|()| None);
+    }
+    let mut file = tempfile::Builder::new().make_in(path.parent().unwrap_or(path), |path| File::create_new(path))?;
+    file.write_all(bytes)?;
+    Ok(Some(file))
+}

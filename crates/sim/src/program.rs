@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use wavelift_isa::{Bundle, Cost, File, Flags, Inst, Op, Operand, Reg, Special, Target, Traits, Type, Unit};
-use wavelift_isa::{Position, decode, verify, verify_dual};
+use wavelift_isa::{Fault, Position, decode, verify, verify_dual};
 use wavelift_object::{CodeObject, LoadedKernel};
 
 use crate::fault::Stop;
@@ -105,17 +105,27 @@ impl Machine {
         }
     }
 
+    /// Lets through what the verifier keeps out of our own code, but the hardware can run.
+    fn tolerate(&self, inst: &Inst, fault: Fault) -> Result<(), Fault> {
+        let is_harmless = match fault {
+            // Such as a 16-bit literal whose sign is extended.
+            Fault::Kind(Position::Src(index)) => {
+                inst.srcs[index].is_constant()
+                    && self.target.accepts(inst.op, index, inst.long).allows(inst.srcs[index])
+            }
+            // A scalar load may overwrite its own address if that is naturally aligned, which shows when it runs.
+            Fault::EarlyClobber(_) if inst.op.unit() == Unit::ScalarMemory => true,
+            Fault::EarlyClobber(Position::Src(2)) => spoils_high_addend(inst),
+            _ => false,
+        };
+        if is_harmless { Ok(()) } else { Err(fault) }
+    }
+
     /// Checks the rules that the hardware takes for granted.
     fn check(&self, bundle: &Bundle) -> Result<(), Cause> {
-        let verdict = match bundle {
-            Bundle::One(inst) => verify(&self.target, inst),
-            Bundle::Dual(pair) => verify_dual(&self.target, pair),
-        };
-        match verdict {
-            // A scalar load may overwrite its own address if that is naturally aligned, which shows when it runs.
-            Err(wavelift_isa::Fault::EarlyClobber(_)) if bundle.insts()[0].op.unit() == Unit::ScalarMemory => {}
-            Err(wavelift_isa::Fault::EarlyClobber(Position::Src(2))) if spoils_high_addend(&bundle.insts()[0]) => {}
-            verdict => verdict?,
+        match bundle {
+            Bundle::One(inst) => verify(&self.target, inst).or_else(|fault| self.tolerate(inst, fault))?,
+            Bundle::Dual(pair) => verify_dual(&self.target, pair)?,
         }
         for inst in bundle.insts() {
             let is_numbered = |register: &Reg| register.file != File::Sgpr || register.index < Reg::VCC_INDEX;

@@ -138,7 +138,8 @@ fn weigh_webs(code: &Code, liveness: &Liveness, excess: &[i32], ids: &mut Webs) 
             }
         }
     }
-    code.function.inputs.iter().for_each(|&(input, _)| webs[ids.find(input)].accesses = 0);
+    let inputs = code.function.inputs.iter().map(|(input, _)| input);
+    inputs.chain(&code.pinned).for_each(|&reg| webs[ids.find(reg)].accesses = 0);
     for reg in code.regs().filter(|&reg| code.classes[reg] == Class::Vgpr) {
         let web = &mut webs[ids.find(reg)];
         for &span in liveness.spans(reg).iter().filter(|_| web.copies < web.accesses) {

@@ -2,8 +2,11 @@
 
 use cranelift_entity::{EntityRef, PrimaryMap};
 use wavelift_isa::{Target, Traits, Unit};
-use wavelift_mir::{Arg, Function, Graphs, Inst, InstFlags, Liveness, Opcode, Operand, Part, Point, Slot, VReg};
+use wavelift_mir::{
+    Arg, Bank, Function, Graphs, Inst, InstFlags, Liveness, Opcode, Operand, Part, Point, Slot, Span, VReg,
+};
 
+use crate::lanes::Exposure;
 use crate::place::Class;
 
 /// The source of a matrix instruction that its result is added to.
@@ -14,15 +17,18 @@ pub struct Code<'a> {
     pub function: Function,
     pub classes: PrimaryMap<VReg, Class>,
     pub graphs: &'a Graphs,
+    pub exposure: &'a Exposure,
     pub target: &'a Target,
+    /// The registers that are read from inactive lanes, in order.
+    pub pinned: Vec<VReg>,
     /// The first part of each instruction that repeats another, with that other's, in order.
     pub repeats: Vec<(u32, u32)>,
 }
 
 impl<'a> Code<'a> {
-    pub fn new(function: Function, graphs: &'a Graphs, target: &'a Target) -> Code<'a> {
+    pub fn new(function: Function, graphs: &'a Graphs, exposure: &'a Exposure, target: &'a Target) -> Code<'a> {
         let classes = function.banks.values().map(|&bank| Class::of_bank(bank)).collect();
-        Code { function, classes, graphs, target, repeats: Vec::new() }
+        Code { function, classes, graphs, exposure, target, pinned: Vec::new(), repeats: Vec::new() }
     }
 
     pub fn reg_count(&self) -> usize {
@@ -34,7 +40,19 @@ impl<'a> Code<'a> {
     }
 
     pub fn liveness(&self) -> Liveness {
-        Liveness::new(&self.function, self.graphs)
+        let mut liveness = Liveness::new(&self.function, self.graphs);
+        // A pinned register's life has no holes, and lasts as long as any lane stays in a loop that uses it.
+        for &reg in &self.pinned {
+            let (hull, home) = (liveness.hull(reg), liveness.defining_block(reg));
+            let round = self.graphs[Bank::Scalar].outermost_loop_after(home, liveness.block_at(hull.end.max(1) - 1));
+            let end = round.map_or(hull.end, |round| liveness.exit(round.latch) + 1);
+            liveness.set_spans(reg, &mut vec![Span { end, ..hull }]);
+        }
+        liveness
+    }
+
+    pub fn is_pinned(&self, reg: VReg) -> bool {
+        self.pinned.binary_search(&reg).is_ok()
     }
 
     pub fn new_reg(&mut self, class: Class) -> VReg {

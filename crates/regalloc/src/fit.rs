@@ -128,7 +128,12 @@ impl Fitter<'_> {
             hard[Class::Agpr] = 0;
         }
 
-        let vectors = budget.step_top(peak_pressure + lane_vgprs);
+        // The pressure leaves out what waiting lanes hold.
+        let vectors = budget.step_top(if state.code.exposure.endangers_any() {
+            budget.vectors
+        } else {
+            peak_pressure + lane_vgprs
+        });
         let mut soft = hard;
         soft[Class::Vgpr] = hard[Class::Vgpr].min(vectors.saturating_sub(lane_vgprs));
         soft[Class::Sgpr] = budget.free_sgprs(vectors).max(state.pressure.peak[Class::Sgpr]).min(hard[Class::Sgpr]);

@@ -11,6 +11,7 @@ mod code;
 mod dead;
 mod emit;
 mod fit;
+mod lanes;
 mod named;
 mod place;
 mod plan;
@@ -27,6 +28,7 @@ use wavelift_mir::{Function, Graphs, Program};
 use budget::Budget;
 use code::Code;
 use fit::State;
+use lanes::Exposure;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Options {
@@ -80,7 +82,8 @@ pub fn allocate_with_statistics(
     named::lower_named_copies(&mut function);
     dead::drop_dead_code(&mut function);
     let original = options.verify.then(|| function.clone());
-    let mut code = Code::new(function, &graphs, target);
+    let exposure = Exposure::new(&function, &graphs);
+    let mut code = Code::new(function, &graphs, &exposure, target);
     tuples::separate_tuples(&mut code);
     let mut state = State::new(code);
     if !options.skip_scheduling {

@@ -15,6 +15,7 @@ use wavelift_isa::{Accepts, Extension, Feature, Reg, Unit};
 use wavelift_mir::{Arg, Block, Inst, Opcode, Slot, VReg};
 
 use crate::code::Code;
+use crate::lanes::reads_all_lanes;
 use crate::place::Class;
 
 /// The most registers that may be tied to one another: the widest operand.
@@ -30,6 +31,8 @@ struct Link {
     alignment: u8,
     remainder: u8,
     block: Block,
+    /// The register that it arrives in, if it is an input.
+    input: Option<u8>,
     /// How many instructions and phis read it, up to 255.
     readers: u8,
 }
@@ -56,6 +59,8 @@ pub fn separate_tuples(code: &mut Code) {
         linker.for_each_operand(block, false, Linker::link_source);
     }
     linker.code.function.insert(linker.copies);
+    linker.code.pinned.sort_unstable();
+    linker.code.pinned.dedup();
 }
 
 /// An operand of the instruction at `index` in `block`.
@@ -70,6 +75,15 @@ struct Site {
 impl Linker<'_, '_> {
     fn survey(&mut self) {
         let function = &self.code.function;
+        for &(reg, register) in &function.inputs {
+            let follows = |(_, next): &&(VReg, Reg)| next.file == register.file && next.index == register.index + 1;
+            let link = &mut self.links[reg.index()];
+            (link.input, link.alignment, link.remainder) = (Some(register.index), 4, register.index % 4);
+            if let Some(&(next, _)) = function.inputs.iter().find(follows) {
+                link.after = next.into();
+                self.links[next.index()].before = reg.into();
+            }
+        }
         let mut last_reader = vec![u32::MAX; self.links.len()];
         for (block, data) in function.blocks.iter() {
             for phi in &data.phis {
@@ -99,7 +113,12 @@ impl Linker<'_, '_> {
                 let (slot, start) = (parts[0].slot, rest.start);
                 let width = parts.iter().take_while(|part| part.slot == slot).count();
                 rest.start += width;
-                if width > 1 || parts[0].arg == Arg::Undef || slot == Slot::Def(1) || inst.tied_result(slot).is_some() {
+                if width > 1
+                    || parts[0].arg == Arg::Undef
+                    || slot == Slot::Def(1)
+                    || inst.tied_result(slot).is_some()
+                    || reads_all_lanes(inst, slot)
+                {
                     visit(self, &Site { block, index, inst: *inst, slot, parts: start..rest.start });
                 }
             }
@@ -172,6 +191,10 @@ impl Linker<'_, '_> {
         for (copied, &arg) in copied.iter_mut().zip(&args) {
             *copied |= match arg {
                 Arg::Undef => !is_tied && (is_undefined || is_early),
+                // An input may have to leave its register, which a pinned value cannot.
+                Arg::Reg(reg) if self.links[reg.index()].input.is_some() && self.needs_inactive_lanes(site, reg) => {
+                    true
+                }
                 Arg::Reg(reg) => is_tied && !self.may_overwrite(site, reg, class, is_early),
                 _ => true,
             };
@@ -182,6 +205,14 @@ impl Linker<'_, '_> {
             self.set_args(site, &args);
         }
         self.link(&args, class);
+        let pinned = args.iter().filter_map(|arg| arg.reg()).filter(|&reg| self.needs_inactive_lanes(site, reg));
+        let pinned: SmallVec<[VReg; 8]> = pinned.collect();
+        self.code.pinned.extend(pinned);
+    }
+
+    fn needs_inactive_lanes(&self, site: &Site, reg: VReg) -> bool {
+        self.code.exposure.is_narrower(site.block, self.links[reg.index()].block)
+            && reads_all_lanes(&site.inst, site.slot)
     }
 
     fn result_class(&self, site: &Site, result: u8) -> Class {
@@ -221,6 +252,7 @@ impl Linker<'_, '_> {
             let common = link.alignment.clamp(1, alignment);
             disagrees(link.before, args.get(index.wrapping_sub(1)))
                 || disagrees(link.after, args.get(index + 1))
+                || link.input.is_some_and(|register| index > register.into())
                 || link.remainder % common != index as u8 % common
                 || (link.before.is_none() && args[..index].contains(&args[index]))
                 || (too_long && (index == 0 || index == args.len() - 1))
@@ -239,7 +271,8 @@ impl Linker<'_, '_> {
 
     fn copy(&mut self, site: &Site, args: Args, copied: &[bool], class: Class, is_tied: bool) -> Args {
         let graph = &self.code.graphs[class.bank()];
-        let is_private = is_tied || args.contains(&Arg::Undef);
+        let keeps_lanes = self.code.exposure.is_masked(site.block) && reads_all_lanes(&site.inst, site.slot);
+        let is_private = is_tied || keeps_lanes || args.contains(&Arg::Undef);
         if !is_private
             && let Some((block, outcome)) = self.shared.get(&args)
             && graph.dominates(*block, site.block)
@@ -252,6 +285,8 @@ impl Linker<'_, '_> {
             let source = arg.reg().filter(|_| !is_tied).map(|reg| self.links[reg.index()].block);
             let invariant_in = source.and_then(|source| graph.outermost_loop_after(source, site.block));
             let block = invariant_in.map_or(site.block, |outermost| graph.dominator(outermost.header));
+            let is_pinned = arg.reg().is_some_and(|reg| self.needs_inactive_lanes(site, reg));
+            let block = source.filter(|_| is_pinned).unwrap_or(block);
             let reg = self.new_reg(class, block);
             pairs.push((block, (reg, std::mem::replace(arg, Arg::Reg(reg)))));
         }

@@ -8,13 +8,16 @@
 //! It needs the pressure to be within the limits, with room for each instruction's results. It never spills.
 
 mod repair;
+mod waiting;
 
 use cranelift_entity::EntityRef;
 use wavelift_mir::{Arg, Bank, Block, Edge, Inst, Liveness, Opcode, Operand, Point, Span, VReg};
 
 use crate::code::Code;
+use crate::lanes::{waiting_during, writes_all_lanes};
 use crate::place::{Class, PerClass, Place, RegSet};
 use crate::plan::Plan;
+use waiting::Waiting;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Source {
@@ -69,6 +72,7 @@ struct Assigner<'a> {
     current: Vec<Place>,
     /// By block and bank. Made when the first edge arrives.
     entries: Vec<[Option<Entry>; 2]>,
+    waiting: Waiting,
     done: Assignment,
 }
 
@@ -90,6 +94,7 @@ pub fn assign(
         occupied: [RegSet::EMPTY; 3],
         current: plan.homes.clone(),
         entries: vec![[None, None]; code.function.blocks.len()],
+        waiting: Waiting::default(),
         done: Assignment { places, moves: Vec::new(), counts: plan.counts, repairs: 0 },
     };
     for &(reg, register) in &code.function.inputs {
@@ -97,6 +102,7 @@ pub fn assign(
     }
     for (block, data) in code.function.blocks.iter() {
         let banks = [Bank::Scalar, Bank::Vector].into_iter().filter(|&bank| data.holds(bank));
+        assigner.waiting.enter(block);
         banks.clone().for_each(|bank| assigner.enter(block, bank));
         for (point, inst) in (liveness.entry(block) + 1..).zip(&data.insts) {
             if !assigner.follow_plan(inst, point) {
@@ -183,7 +189,7 @@ impl Assigner<'_> {
     fn leave(&mut self, block: Block, edge: Edge, bank: Bank) -> Result<(), NoRoom> {
         let entry = match self.entries[edge.to.index()][bank as usize].take() {
             Some(entry) => entry,
-            None => self.first_arrival(edge, bank)?,
+            None => self.first_arrival(block, edge, bank)?,
         };
         // No edge is critical, so one of its ends is its own.
         let is_only_exit = self.code.graphs[bank].edges(block).len() == 1;
@@ -199,22 +205,41 @@ impl Assigner<'_> {
             moves.extend(from.map(|from| (point, Move { to, from })));
         }
         self.done.moves = moves;
+        if let Some(wait) = self.exposed_wait(block, edge, bank) {
+            let held = |&(reg, place): &(VReg, Place)| match is_only_exit {
+                true => Some(place),
+                false => self.place_of(reg),
+            };
+            let inputs = self.code.function.phi_inputs(edge, bank).filter(|_| !is_only_exit);
+            let inputs = inputs.filter_map(|(_, input)| self.place_of(input.reg()?));
+            let places: Vec<Place> = entry.iter().filter_map(held).chain(inputs).collect();
+            self.waiting.add(wait, &places).map_err(|class| NoRoom { class, line: 0 })?;
+        }
         self.entries[edge.to.index()][bank as usize] = Some(entry);
         Ok(())
     }
 
+    /// The blocks during which lanes wait on an edge, if some of them write all lanes.
+    fn exposed_wait(&self, from: Block, edge: Edge, bank: Bank) -> Option<std::ops::Range<usize>> {
+        let Code { function, graphs, exposure, .. } = self.code;
+        let wait =
+            (bank == Bank::Vector && exposure.endangers_any()).then(|| waiting_during(function, graphs, from, edge.to));
+        wait.filter(|wait| exposure.endangers(wait))
+    }
+
     /// Decides where a block's values are on entry: those that live on, and then its phis in order.
-    fn first_arrival(&self, edge: Edge, bank: Bank) -> Result<Entry, NoRoom> {
+    fn first_arrival(&self, block: Block, edge: Edge, bank: Bank) -> Result<Entry, NoRoom> {
         let (point, data) = (self.liveness.entry(edge.to), &self.code.function.blocks[edge.to]);
         let occupants = files_of(bank).iter().flat_map(|&class| self.occupants(class));
         let mut entry: Entry = occupants.filter(|&(reg, _)| self.liveness.is_live(reg, point)).collect();
         let input_place = |input: Arg| input.reg().and_then(|reg| self.place_of(reg)).unwrap_or(Place::NOWHERE);
         let carried = entry.len();
         entry.extend(self.code.function.phi_inputs(edge, bank).map(|(phi, input)| (phi, input_place(input))));
-        if entry.len() == carried && data.preds(bank).len() == 1 {
+        let wait = self.exposed_wait(block, edge, bank);
+        if entry.len() == carried && data.preds(bank).len() == 1 && wait.is_none() {
             return Ok(entry);
         }
-        let mut taken = PerClass::<RegSet>::default();
+        let mut taken = wait.map(|wait| self.waiting.overwritten_since(wait.start)).unwrap_or_default();
         let claim = |taken: &mut PerClass<RegSet>, reg: VReg, place: Place| {
             let class = self.code.classes[reg];
             if place.known().is_none_or(|place| place.class() != class) {
@@ -226,8 +251,13 @@ impl Assigner<'_> {
                 was_free
             }
         };
+        let is_settled = |index: usize, reg| index < carried && self.code.is_pinned(reg);
+        for (_, &(reg, place)) in entry.iter().enumerate().filter(|&(index, &(reg, _))| is_settled(index, reg)) {
+            claim(&mut taken, reg, place);
+        }
         let mut strays = Vec::new();
-        for (index, (reg, place)) in entry.iter_mut().enumerate() {
+        for (index, (reg, place)) in entry.iter_mut().enumerate().filter(|(index, (reg, _))| !is_settled(*index, *reg))
+        {
             let home = self.plan.homes[reg.index()];
             if claim(&mut taken, *reg, home) { *place = home } else { strays.push(index) }
         }
@@ -306,8 +336,9 @@ impl Assigner<'_> {
                 && (result.parts[0].fixed.is_some_and(|(file, index)| Place::register(file, index) != first)
                     || code.class_of(&result) != Some(first.class()));
             let is_tied = |at: usize| tied.and_then(|(_, parts)| parts.get(at)?.arg.reg()).is_some();
+            let harms_waiting = writes_all_lanes(inst) && self.waiting.holds(first, result.parts.len());
             let claim = |offset| self.claim(first.plus(offset), point, !is_early || is_tied(offset));
-            if is_misplaced || !(0..result.parts.len()).all(claim) {
+            if is_misplaced || harms_waiting || !(0..result.parts.len()).all(claim) {
                 return false;
             }
             self.record(&result, first);
@@ -318,6 +349,9 @@ impl Assigner<'_> {
     /// Lets the sources that die go, and the results come.
     fn step(&mut self, inst: &Inst, point: Point) {
         let function = &self.code.function;
+        if writes_all_lanes(inst) {
+            self.waiting.overwrite(&self.done.places[inst.def_range()]);
+        }
         for reg in function.use_regs(inst).filter(|&reg| !self.liveness.is_live(reg, point)) {
             self.vacate(self.current[reg.index()]);
         }

@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 use wavelift_mir::{Inst, Opcode, Operand, Part, Point, Slot, Span, VReg};
 
 use super::{Assigner, Move, NoRoom, Source};
+use crate::lanes::{reads_all_lanes, writes_all_lanes};
 use crate::place::{Class, Place, RegSet};
 
 /// From the fewest moves to the most certain success.
@@ -52,6 +53,8 @@ struct Layout {
     point: Point,
     is_early: bool,
     wanted: [Option<VReg>; RegSet::CAPACITY as usize],
+    /// Registers that a result must keep off, for the sake of waiting lanes.
+    off_limits: RegSet,
     read: RegSet,
     written: RegSet,
 }
@@ -61,6 +64,7 @@ impl<'a> Assigner<'a> {
         let moves_before = self.done.moves.len();
         for class in Class::REGISTERS {
             let mut windows = self.windows(inst, point, class);
+            windows.iter_mut().for_each(|window| window.fixed = window.fixed.or(self.pinned_start(inst, window)));
             windows.sort_by_key(|window| (window.fixed.is_none(), usize::MAX - window.width, window.source.is_none()));
             let attempt = |effort| self.attempt(inst, point, class, &mut windows, effort);
             if [Effort::Copy, Effort::Move, Effort::Pack].into_iter().find_map(attempt).is_none() {
@@ -91,6 +95,16 @@ impl<'a> Assigner<'a> {
         results.chain(sources().filter(|source| tie(source).is_none()).map(|s| Window::new(Some(s), None))).collect()
     }
 
+    /// A pinned register is born at home, and is read from its inactive lanes where it is.
+    fn pinned_start(&self, inst: &Inst, window: &Window) -> Option<u32> {
+        let start = |operand: Operand, places: &[Place]| {
+            let (offset, reg) = operand.regs().find(|&(_, reg)| self.code.is_pinned(reg))?;
+            Some(places[reg.index()].known()?.minus(offset)?.index())
+        };
+        let source = window.source.filter(|source| reads_all_lanes(inst, source.slot));
+        source.and_then(|source| start(source, &self.current)).or_else(|| start(window.result?, &self.plan.homes))
+    }
+
     /// Changes nothing if it fails.
     fn attempt(
         &mut self,
@@ -104,7 +118,9 @@ impl<'a> Assigner<'a> {
             return Some(());
         }
         let (wanted, is_early) = ([None; RegSet::CAPACITY as usize], self.code.is_early_clobber(inst));
-        let mut layout = Layout { class, point, is_early, wanted, read: RegSet::EMPTY, written: RegSet::EMPTY };
+        let off_limits = if writes_all_lanes(inst) { self.waiting.registers(class) } else { RegSet::EMPTY };
+        let mut layout =
+            Layout { class, point, is_early, off_limits, wanted, read: RegSet::EMPTY, written: RegSet::EMPTY };
         for window in windows.iter_mut() {
             window.first = self.choose(&layout, window, effort)?;
             for (offset, index) in (window.first..).take(window.width).enumerate() {
@@ -138,7 +154,13 @@ impl<'a> Assigner<'a> {
         let Layout { class, point, .. } = *layout;
         let is_allowed = |&first: &u32| self.is_allowed(layout, window, first, effort);
         if let Some(first) = window.fixed {
-            return Some(first).filter(is_allowed);
+            let is_legal = first % self.code.alignment(class, window.width) == 0
+                && (class == Class::Sgpr || first + window.width as u32 <= self.hard_limits[class]);
+            let is_in_place = |(offset, reg): (usize, VReg)| {
+                !self.code.is_pinned(reg) || self.current[reg.index()] == Place::new(class, first).plus(offset)
+            };
+            let keeps_lanes = window.result.is_some() || window.source.iter().flat_map(Operand::regs).all(is_in_place);
+            return Some(first).filter(|first| is_legal && keeps_lanes && is_allowed(first));
         }
         let aligned = RegSet::every(self.code.alignment(class, window.width), 0);
         let below = |limit: u32| RegSet::below((limit + 1).saturating_sub(window.width as u32)) & aligned;
@@ -180,8 +202,15 @@ impl<'a> Assigner<'a> {
         (first..).take(window.width).enumerate().all(|(offset, index)| {
             let (mine, theirs) = (window.wants(offset), layout.wanted[index as usize]);
             let (writes, is_written) = (window.result.is_some(), layout.written.contains(index));
+            let occupant = self.registers[layout.class as usize][index as usize].occupant;
+            let displaces_pinned = |reg| {
+                let is_lost = writes && self.liveness.is_live(reg, layout.point);
+                self.code.is_pinned(reg)
+                    && (is_lost || mine.is_some_and(|mine| mine != reg) || (writes && layout.is_early))
+            };
             (mine.is_none() || theirs.is_none() || mine == theirs)
-                && !(writes && is_written)
+                && !(writes && (is_written || layout.off_limits.contains(index)))
+                && !occupant.is_some_and(displaces_pinned)
                 && (!writes || theirs.is_none_or(|reg| may_share && may_overwrite(reg)))
                 && (!is_written || mine.is_none_or(may_overwrite))
         })
@@ -217,7 +246,12 @@ impl<'a> Assigner<'a> {
             let is_home = self.plan.homes[reg.index()] == Place::new(class, index);
             let window = windows.iter().find(|&&(other, at)| other == reg && survives(reg, at));
             match window {
-                _ if can_stay && (wanted.is_some() || window.is_none() || (is_home && effort == Effort::Copy)) => {
+                _ if can_stay
+                    && (wanted.is_some()
+                        || window.is_none()
+                        || (is_home && effort == Effort::Copy)
+                        || self.code.is_pinned(reg)) =>
+                {
                     taken |= RegSet::one(index);
                 }
                 Some(&(_, at)) => relocations.push((reg, Place::new(class, at))),

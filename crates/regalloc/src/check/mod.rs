@@ -8,6 +8,7 @@
 //! It reads only the function as it was before any step changed it, the final instructions, and which of the former
 //! each of the latter claims to be. It shares no analysis with the steps that it checks.
 
+mod inactive;
 mod order;
 mod state;
 
@@ -17,7 +18,9 @@ use wavelift_isa::{File, Op, Operand, Reg, Target, Traits, Type, Unit};
 use wavelift_mir::{Arg, Bank, Block, Function, Graphs, Inst, InstFlags, Item, ItemKind, Opcode, Slot, VReg};
 
 use crate::emit::Emitted;
+use crate::lanes::writes_all_lanes;
 use crate::place::{Class, Place};
+use inactive::Inactive;
 use state::{State, Value, Values};
 
 /// Lanes are numbered by VGPR and lane. The scalars in scratch come after them.
@@ -38,6 +41,9 @@ struct Checker<'a> {
 pub fn check(function: &Function, graphs: &Graphs, target: &Target, emitted: &Emitted) -> Result<(), Fault> {
     let mut checker = Checker { function, target, emitted, values: values(function), states: Default::default() };
     let traces = order::trace(function, emitted)?;
+    let inactive = Inactive { function, graphs, program: &emitted.program, traces: &traces };
+    inactive.check_sources()?;
+    let has_overwrites = function.blocks.values().flat_map(|block| &block.insts).any(writes_all_lanes);
     for &(reg, register) in &function.inputs {
         checker.set(Place::register(register.file, register.index), smallvec![Value::Reg(reg)]);
     }
@@ -60,7 +66,10 @@ pub fn check(function: &Function, graphs: &Graphs, target: &Target, emitted: &Em
                 for &edge in graphs[bank].edges(block) {
                     let phis =
                         function.phi_inputs(edge, bank).map(|(phi, input)| (checker.value(input), Value::Reg(phi)));
-                    let arriving = checker.states[bank as usize].across(phis.collect());
+                    let mut arriving = checker.states[bank as usize].across(phis.collect());
+                    if bank == Bank::Vector && has_overwrites {
+                        inactive.overwritten(block, edge.to).flat_map(places).for_each(|place| arriving.forget(place));
+                    }
                     let entry = &mut entries[edge.to][bank as usize];
                     let merged = Some(entry.as_ref().map(|known| known.meet(&arriving)).unwrap_or(arriving));
                     is_stale[edge.to.index()] |= *entry != merged;

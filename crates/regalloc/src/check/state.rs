@@ -38,6 +38,10 @@ impl State {
         self.places.insert(place, values);
     }
 
+    pub fn forget(&mut self, place: Place) {
+        self.places.remove(&place);
+    }
+
     fn is_undefined(&self, value: Value) -> bool {
         value == Value::Undef || self.undefined.contains(&value)
     }

@@ -5,10 +5,11 @@
 
 use cranelift_entity::EntityRef;
 use wavelift_isa::{Op, Traits};
-use wavelift_mir::{Arg, Inst, Liveness, Opcode, Point, Slot, VReg};
+use wavelift_mir::{Arg, Block, Inst, Liveness, Opcode, Point, Slot, Span, VReg};
 
 use super::groups::Groups;
 use crate::code::Code;
+use crate::lanes::waiting_during;
 use crate::place::Class;
 
 /// The widest access to scratch, in dwords.
@@ -39,7 +40,34 @@ pub fn reservations(code: &Code, liveness: &Liveness) -> Liveness {
             }
         }
     }
+    if code.exposure.endangers_any() {
+        reserve_for_waiting_lanes(code, liveness, &mut reserved);
+    }
     reserved
+}
+
+/// Keeps what waiting lanes hold away from the results that are written in all lanes.
+fn reserve_for_waiting_lanes(code: &Code, liveness: &Liveness, reserved: &mut Liveness) {
+    let function = &code.function;
+    let is_vector = |reg: &VReg| matches!(code.classes[*reg], Class::Vgpr | Class::Agpr);
+    let mut add = |reg: VReg, blocks: std::ops::Range<usize>| {
+        let (start, end) = (liveness.entry(Block::new(blocks.start)), liveness.exit(Block::new(blocks.end - 1)) + 1);
+        reserved.set_spans(reg, &mut [reserved.spans(reg), &[Span { start, end }]].concat());
+    };
+    for reg in code.regs().filter(is_vector) {
+        for pair in liveness.spans(reg).windows(2) {
+            let hole = liveness.block_at(pair[0].end - 1).index() + 1..liveness.block_at(pair[1].start).index();
+            if code.exposure.endangers(&hole) {
+                add(reg, hole);
+            }
+        }
+    }
+    for (block, data) in function.blocks.iter().filter(|(_, data)| !data.phis.is_empty()) {
+        let waits = data.thread_preds.iter().map(|&pred| waiting_during(function, code.graphs, pred, block));
+        if let Some(wait) = waits.filter(|wait| code.exposure.endangers(wait)).min_by_key(|wait| wait.start) {
+            data.phis.iter().map(|phi| phi.result).filter(is_vector).for_each(|phi| add(phi, wait.clone()));
+        }
+    }
 }
 
 pub fn bundles<'a>(code: &Code, liveness: &Liveness, reserved: &'a Liveness) -> Groups<'a> {

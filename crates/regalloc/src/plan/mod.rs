@@ -178,6 +178,7 @@ impl<'a> Planner<'a> {
             && piece.hull.start >= self.liveness.entry(self.liveness.defining_block(piece.members()[0]));
         match (piece.wish(), is_local) {
             (Some(_), _) => 0,
+            _ if !self.code.pinned.is_empty() && piece.members().iter().any(|&reg| self.code.is_pinned(reg)) => 1,
             (None, false) => 1 + piece.width().leading_zeros(),
             (None, true) => 40 + piece.width().leading_zeros(),
         }

@@ -48,7 +48,7 @@ impl Spiller<'_, '_> {
     }
 
     pub(super) fn is_stuck(&self, resident: &Resident) -> bool {
-        resident.held_at == self.point || resident.since < self.loop_header
+        resident.held_at == self.point || !resident.may_leave(self.loop_header)
     }
 
     /// Whether `value` follows from what is at hand, in at most `depth` steps.

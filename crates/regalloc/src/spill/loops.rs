@@ -61,9 +61,9 @@ impl Spiller<'_, '_> {
         let demand = self.demands[entered.header.index()];
         let span = Span { start: self.point, end: self.liveness.exit(entered.latch) + 1 };
         self.loop_header = self.graph.outer_loop(entered).map_or(Default::default(), |outer| outer.header);
-        let movable = self.residents.iter().filter(|resident| resident.since >= self.loop_header);
+        let movable = self.residents.iter().filter(|resident| resident.may_leave(self.loop_header));
         let mut candidates: Vec<VReg> = movable.map(|resident| resident.value).collect();
-        let pinned = self.residents.len() - candidates.len();
+        let staying = self.residents.len() - candidates.len();
         let has_preheader = self.code.function.blocks[entered.header].preds(self.class.bank()).len() == 2;
         if has_preheader && !demand.has_inner_loops {
             self.add_absent_sources(entered, &mut candidates);
@@ -79,8 +79,8 @@ impl Spiller<'_, '_> {
         candidates.sort_by_cached_key(benefit);
 
         let own = demand.peak - demand.through;
-        let is_crowded = pinned + candidates.len() + own > self.limit || demand.through > pinned + candidates.len();
-        let room = self.limit.saturating_sub(pinned + if is_crowded { own.max(demand.widest) } else { own });
+        let is_crowded = staying + candidates.len() + own > self.limit || demand.through > staying + candidates.len();
+        let room = self.limit.saturating_sub(staying + if is_crowded { own.max(demand.widest) } else { own });
         let (kept, dropped) = candidates.split_at(room.min(candidates.len()));
         for &value in dropped {
             if self.name(value).is_some() {

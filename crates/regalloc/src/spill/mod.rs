@@ -37,11 +37,19 @@ struct Resident {
     name: VReg,
     /// The block that defines the name.
     since: Block,
+    is_pinned: bool,
     next_use: Point,
     /// The distance to the next use counts so many times, as the value is that much cheaper to bring back.
     eagerness: u32,
     /// The last point that needs it to stay.
     held_at: Point,
+}
+
+impl Resident {
+    /// Names from before a loop's header live all the way round it.
+    fn may_leave(&self, loop_header: Block) -> bool {
+        self.since >= loop_header && !self.is_pinned
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -74,7 +82,7 @@ struct Spiller<'a, 'c> {
     block: Block,
     point: Point,
     line: u32,
-    /// Names from before this block live round the current loop, and cannot be evicted.
+    /// Of the innermost loop round that block, or else the entry.
     loop_header: Block,
     /// Set while instructions are added inside a glued chain, whose SCC they must leave alone.
     glue: InstFlags,
@@ -215,7 +223,7 @@ impl Spiller<'_, '_> {
         for &value in &sources {
             let Some(resident) = self.residents.get_mut(self.values[value.index()].resident as usize) else { continue };
             resident.next_use = self.uses.next(value, self.point);
-            let is_spent = resident.next_use == NEVER && resident.since >= self.loop_header;
+            let is_spent = resident.next_use == NEVER && resident.may_leave(self.loop_header);
             if is_spent || self.liveness.hull(value).end <= self.point {
                 self.remove(value);
             } else if !self.liveness.is_live(value, self.point) {
@@ -263,7 +271,15 @@ impl Spiller<'_, '_> {
             _ if name != value => 3,
             _ => 2,
         };
-        Resident { value, name, since: self.block, next_use, eagerness, held_at: NEVER }
+        Resident {
+            value,
+            name,
+            since: self.block,
+            is_pinned: self.code.is_pinned(value),
+            next_use,
+            eagerness,
+            held_at: NEVER,
+        }
     }
 
     fn admit(&mut self, resident: Resident) {
@@ -289,7 +305,7 @@ impl Spiller<'_, '_> {
 
     fn make_room(&mut self, wanted: usize) -> Result<(), NoRoom> {
         let (point, header) = (self.point, self.loop_header);
-        let may_go = |resident: &&Resident| resident.held_at != point && resident.since >= header;
+        let may_go = |resident: &&Resident| resident.held_at != point && resident.may_leave(header);
         let worth = |resident: &Resident| {
             (u64::from(resident.next_use - point) * u64::from(resident.eagerness), resident.value)
         };

@@ -20,14 +20,35 @@ pub struct Generator<'a> {
     /// How many of the latest definitions an operand usually comes from, which sets the pressure.
     reach: usize,
     loop_depth: u32,
-    has_matrices: bool,
+    matrices: Matrices,
+    /// How many divergent branches and loops hold the current place.
+    divergence: u32,
 }
 
-pub fn generate(seed: u64, target: &Target, has_matrices: bool) -> Function {
+/// Where instructions that ignore the mask may be.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Matrices {
+    Nowhere,
+    UnderFullMask,
+    /// Their operands cannot be spilled there, so such functions are kept small.
+    Anywhere,
+}
+
+pub fn generate(seed: u64, target: &Target, matrices: Matrices) -> Function {
     let mut rng = Rng::with_seed(seed);
     let (reach, function, scope) = (rng.choice([3, 10, 40, 150]).unwrap_or(3), Function::default(), Scope::default());
-    let mut generator =
-        Generator { rng, target, function, block: Block::default(), scope, reach, loop_depth: 0, has_matrices };
+    let reach = if matrices == Matrices::Anywhere { reach.min(5) } else { reach };
+    let mut generator = Generator {
+        rng,
+        target,
+        function,
+        block: Block::default(),
+        scope,
+        reach,
+        loop_depth: 0,
+        matrices,
+        divergence: 0,
+    };
     generator.start(true);
     for (bank, register) in (0..4).map(|at| (Bank::Scalar, Reg::sgpr(at, 1))).chain([(Bank::Vector, Reg::vgpr(0, 1))]) {
         let reg = generator.function.banks.push(bank);
@@ -35,7 +56,7 @@ pub fn generate(seed: u64, target: &Target, has_matrices: bool) -> Function {
         generator.scope[bank as usize].push(vec![reg]);
     }
     generator.function.frame_bytes = generator.rng.choice([0, 0, 6, 4080]).unwrap_or(0);
-    generator.region(3);
+    generator.region(if matrices == Matrices::Anywhere { 2 } else { 3 });
     (0..reach).for_each(|_| generator.hardware(Op::GLOBAL_STORE_B64, InstFlags::empty()));
     generator.function
 }
@@ -188,6 +209,8 @@ impl Generator<'_> {
             S_BARRIER,
         ];
         const MATRIX: &[Op] = &[V_MFMA_F32_32X32X8_F16, V_MFMA_F32_16X16X16_F16, V_WMMA_F32_16X16X16_F16];
+        let has_matrices =
+            self.matrices == Matrices::Anywhere || (self.matrices == Matrices::UnderFullMask && self.divergence == 0);
         let is_thread = self.function.blocks[self.block].in_thread_graph;
         for _ in 0..self.rng.usize(..if is_thread { 8 + self.reach / 2 } else { 3 }) {
             let ops = match self.rng.u8(..if is_thread { 20 } else { 4 }) {
@@ -201,7 +224,8 @@ impl Generator<'_> {
                     continue;
                 }
                 2 | 3 => SCALAR,
-                5..8 if self.has_matrices => &MATRIX[if self.target.has(Feature::AGPRS) { 0..2 } else { 2..3 }],
+                5 if has_matrices => &[V_READLANE_B32],
+                6..9 if has_matrices => &MATRIX[if self.target.has(Feature::AGPRS) { 0..2 } else { 2..3 }],
                 _ => VECTOR,
             };
             let op = ops[self.rng.usize(..ops.len())];
@@ -212,11 +236,14 @@ impl Generator<'_> {
     fn region(&mut self, depth: u32) {
         self.straight_code();
         for _ in 0..self.rng.u32(..=depth.min(2)) {
-            match self.rng.u8(..4) {
+            let kind = self.rng.u32(..4);
+            self.divergence += kind % 2;
+            match kind {
                 0 => self.uniform_choice(depth - 1),
                 1 => self.divergent_choice(depth - 1),
-                kind => self.repeat(depth - 1, kind == 2),
+                _ => self.repeat(depth - 1, kind == 3),
             }
+            self.divergence -= kind % 2;
             self.straight_code();
         }
     }

@@ -32,16 +32,21 @@ pub fn active_lanes(mut mask: u64) -> impl Iterator<Item = usize> {
 /// A bit for each lane of which `holds` is true.
 #[inline(always)]
 pub fn mask_of(holds: impl Fn(usize) -> bool) -> u32 {
-    (0..LANES).fold(0, |mask, lane| mask | if holds(lane) { 1 << lane } else { 0 })
+    let mut mask = 0;
+    for lane in 0..LANES {
+        mask |= u32::from(holds(lane)) << lane;
+    }
+    mask
 }
 
 /// Replaces the lanes of `mask` in `old` by what `new` makes of the lane's number and old value.
 #[inline(always)]
 pub fn blend(old: &mut Lanes, mask: u32, new: impl Fn(usize, u32) -> u32) {
-    for (lane, old) in old.iter_mut().enumerate() {
-        let chosen = if mask & 1 << lane != 0 { u32::MAX } else { 0 };
-        *old ^= (*old ^ new(lane, *old)) & chosen;
+    let mut lanes = *old;
+    for (lane, bits) in lanes.iter_mut().enumerate() {
+        *bits ^= (*bits ^ new(lane, *bits)) & (mask >> lane & 1).wrapping_neg();
     }
+    *old = lanes;
 }
 
 /// The MODE register.

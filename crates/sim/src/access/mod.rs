@@ -10,6 +10,7 @@ mod transfer;
 
 use std::ops::Range;
 
+use multiversion::multiversion;
 use wavelift_isa::{Feature, Flags, Inst, Op, Operand, Setting, Traits, Unit};
 
 use self::address::{Addresses, Addressing};
@@ -40,9 +41,14 @@ pub fn prepare(machine: &Machine, inst: &Inst) -> Result<Action, Cause> {
         Op::DS_APPEND | Op::DS_CONSUME => append(machine, inst)?,
         _ => {
             let access = Access::new(machine, inst)?;
-            Box::new(move |wave, context| access.run(wave, context))
+            Box::new(move |wave, context| run(&access, wave, context))
         }
     })
+}
+
+#[multiversion(targets("x86_64+avx2+fma"))]
+fn run(access: &Access, wave: &mut Wave, context: &mut Context) -> Result<(), Stop> {
+    access.run(wave, context)
 }
 
 /// Adds the number of active lanes to a counter in LDS, or takes it away. Every lane gets the old count.
@@ -167,6 +173,7 @@ impl Access {
         self.bytes.div_ceil(4) as usize
     }
 
+    #[inline(always)]
     fn run(&self, wave: &mut Wave, context: &mut Context) -> Result<(), Stop> {
         if self.is_coherent {
             context.poll()?;
@@ -199,6 +206,7 @@ impl Access {
         Ok(self.count(wave, context, touched)?)
     }
 
+    #[inline(always)]
     fn write_result(&self, wave: &mut Wave, row: Row, half: usize, lanes: u32, data: &Data) {
         if let Some((shift, other)) = self.half {
             return blend(wave.half_mut(row, half), lanes, |lane, old| {

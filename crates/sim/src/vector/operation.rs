@@ -79,9 +79,12 @@ impl Source {
 
     #[inline(always)]
     fn shape_all(&self, to: &mut Lanes, from: &Lanes) {
-        for (to, &bits) in to.iter_mut().zip(from) {
-            *to = self.shape(bits);
+        // On a copy, which nothing else can point to, the loop vectorises.
+        let mut lanes = *from;
+        for bits in &mut lanes {
+            *bits = self.shape(*bits);
         }
+        *to = lanes;
     }
 
     #[inline(always)]

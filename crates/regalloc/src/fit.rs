@@ -96,7 +96,7 @@ impl Fitter<'_> {
         if self.must_spill(state, class, limits[class]) {
             let limits = self.less_slack(limits);
             let spare_scalars = with_margin(limits[Class::Sgpr]).saturating_sub(state.pressure.peak[Class::Sgpr]);
-            spill(&mut state.code, &state.liveness, &state.pressure, class, limits[class], spare_scalars)
+            spill(&mut state.code, &mut state.liveness, class, limits[class], spare_scalars)
                 .map_err(Failure::Hopeless)?;
             drop_dead_code(&mut state.code.function);
             state.refresh();

@@ -1,11 +1,12 @@
-//! Checks what does not pass through assigned registers: that effects happen once and in their blocks, and that
+//! Checks what does not pass through assigned registers: that effects happen once and in order, and that
 //! instructions find SCC, M0 and EXEC as the same instructions left them.
 
 use cranelift_entity::SecondaryMap;
-use wavelift_isa::{Reg, Traits};
-use wavelift_mir::{Arg, Block, Function, Inst, InstFlags, Opcode, Part};
+use wavelift_isa::{Op, Reg, Traits};
+use wavelift_mir::{Arg, Block, Function, Inst, InstFlags, Opcode, Ordering, Part};
 
 use crate::emit::Emitted;
+use crate::schedule::may_alias;
 
 /// For each item, the instruction of the function that it stands for.
 pub type Trace<'a> = Vec<Option<&'a Inst>>;
@@ -29,6 +30,7 @@ pub fn trace<'a>(function: &'a Function, emitted: &Emitted) -> Result<SecondaryM
         if before != observations(function, trace.iter().flatten().copied(), data.exit.reads_scc()) {
             return Err(format!("{block}: effects, or the readers and writers of SCC, M0 or EXEC, have changed"));
         }
+        memory_order(function, &data.insts, &trace).map_err(|fault| format!("{block}: {fault}"))?;
         traces[block] = trace;
     }
     Ok(traces)
@@ -36,6 +38,33 @@ pub fn trace<'a>(function: &'a Function, emitted: &Emitted) -> Result<SecondaryM
 
 fn has_parts(inst: &Inst) -> bool {
     inst.def_count + inst.use_count > 0
+}
+
+/// No access, fence or barrier may have overtaken one that it conflicts with.
+fn memory_order(function: &Function, insts: &[Inst], trace: &Trace) -> Result<(), String> {
+    let is_fence = |inst: &Inst| {
+        let is_weak = matches!(inst.memory.ordering, Ordering::NotAtomic | Ordering::Unordered | Ordering::Monotonic);
+        inst.opcode == Opcode::Fence || inst.op() == Some(Op::S_BARRIER) || inst.is(Traits::SIDE_EFFECTS) || !is_weak
+    };
+    let matters = |inst: &&Inst| {
+        is_fence(inst) || (inst.is(Traits::LOAD | Traits::STORE | Traits::ATOMIC) && !inst.memory.invariant)
+    };
+    let conflict = |a: &Inst, b: &Inst| {
+        let may_write = function.has_effect(a) || function.has_effect(b);
+        is_fence(a)
+            || is_fence(b)
+            || (a.memory.volatile && b.memory.volatile)
+            || (may_write && a.memory.spaces.intersects(b.memory.spaces) && may_alias(function, a, b))
+    };
+    let mut pending: std::collections::VecDeque<&Inst> = insts.iter().filter(matters).collect();
+    for inst in trace.iter().flatten().copied().filter(matters) {
+        let overtaken = pending.iter().position(|&other| std::ptr::eq(other, inst)).ok_or("an access is repeated")?;
+        if let Some(other) = pending.range(..overtaken).find(|other| conflict(inst, other)) {
+            return Err(format!("`{}` has overtaken `{}`", function.show_inst(inst), function.show_inst(other)));
+        }
+        pending.remove(overtaken);
+    }
+    Ok(())
 }
 
 type Id = *const Inst;

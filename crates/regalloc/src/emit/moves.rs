@@ -43,7 +43,7 @@ impl Emitter<'_> {
     /// Emits `first`, with as many of the steps after it as one instruction can do. Returns how many it did.
     fn wide_move(&mut self, first: Move, steps: &[Step]) -> usize {
         let Move { to, from } = first;
-        let is_aligned = |place: Place, width| place.index() % self.code.alignment(place.class(), width) == 0;
+        let is_aligned = |place: Place, width| place.index().is_multiple_of(self.code.alignment(place.class(), width));
         let pair_op = match to.class() {
             Class::Sgpr => Some(Op::S_MOV_B64),
             Class::Vgpr => Some(Op::V_MOV_B64).filter(|&op| self.code.target.supports(op)),

@@ -16,6 +16,7 @@ use crate::place::{Class, PerClass};
 use crate::pressure::Pressure;
 use compact::{Compactor, Counts, Rule};
 use dag::Dag;
+pub use effects::may_alias;
 use hoist::Hoister;
 
 /// Blocks outside the thread graph only handle masks.

@@ -4,19 +4,27 @@ use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
 use wavelift_mir::{Arg, Part, VReg};
 
-use super::recipes::Recipe;
+use super::recipes::{DEEPEST_RECIPE, Recipe};
 use super::uses::NEVER;
 use super::{Resident, Spiller};
 use crate::assign::NoRoom;
 use crate::place::Class;
 
-/// How many instructions deep a vector may be recomputed. Reading a lane is one instruction, so scalars go one deep.
-const DEEPEST_RECIPE: u32 = 2;
-/// The registers that a recipe may need for each level: three sources and a result.
-const RECIPE_ROOM: usize = 4;
+/// The most instructions and loads that may stand in for one reload of a vector.
+const LONGEST_RECIPE: usize = 4;
 
-/// The values that a recipe holds in their registers while it runs.
-type Borrowed = SmallVec<[VReg; 8]>;
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Action {
+    /// It is in a register, and has to stay there.
+    Hold,
+    /// It is a scalar that a vector's recipe reads.
+    KeepAlive,
+    Load,
+    Compute,
+}
+
+/// How to get a value: its sources first.
+type Steps = SmallVec<[(Action, VReg); 12]>;
 
 impl Spiller<'_, '_> {
     /// Brings a value into a register, and holds it there for the current point.
@@ -25,24 +33,25 @@ impl Spiller<'_, '_> {
             self.hold(value);
             return Ok(());
         }
-        let depth = if self.class == Class::Sgpr { 1 } else { DEEPEST_RECIPE };
-        let is_constant = self.recipes.get(value).is_some_and(|recipe| self.recipes.sources(recipe).next().is_none());
-        let has_room = || {
-            let stuck = self.residents.iter().filter(|resident| self.is_stuck(resident)).count();
-            stuck + RECIPE_ROOM.pow(depth) <= self.limit
+        let has_room = |steps: &Steps| {
+            let stuck = || self.residents.iter().filter(|resident| self.is_stuck(resident)).count();
+            steps.len() == 1 || stuck() + steps.len() <= self.limit
         };
-        if self.can_recompute(value, depth) && (is_constant || has_room()) {
-            let mut borrowed = Borrowed::new();
-            self.borrow_sources(value, &mut borrowed);
-            self.recompute(value, &mut borrowed)?;
-            for source in borrowed.into_iter().filter(|&source| source != value) {
-                self.residents[self.values[source.index()].resident as usize].held_at = NEVER;
+        let Some(mut steps) = self.recipe_steps(value).filter(has_room) else { return self.reload(value) };
+        steps.retain(|&mut (action, source)| action != Action::Hold || !self.hold(source));
+        for &(action, source) in &steps {
+            match action {
+                Action::Hold => {}
+                Action::KeepAlive => {
+                    self.kept_scalars[source.index()] = true;
+                    self.spare_scalars = self.spare_scalars.saturating_sub(1);
+                }
+                Action::Load => self.reload(source)?,
+                Action::Compute => self.recompute(source)?,
             }
-        } else {
-            self.make_room(1)?;
-            let (name, slot) = (self.code.new_reg(self.class), self.slot(value));
-            self.reloads.push((name, Arg::Reg(slot)));
-            self.admit(Resident { held_at: self.point, ..self.resident(value, name) });
+        }
+        for &(_, source) in steps.iter().filter(|&&(action, source)| action != Action::KeepAlive && source != value) {
+            self.residents[self.values[source.index()].resident as usize].held_at = NEVER;
         }
         Ok(())
     }
@@ -51,48 +60,64 @@ impl Spiller<'_, '_> {
         resident.held_at == self.point || !resident.may_leave(self.loop_header)
     }
 
-    /// Whether `value` follows from what is at hand, in at most `depth` steps.
-    pub(super) fn can_recompute(&self, value: VReg, depth: u32) -> bool {
+    /// How many instructions would compute `value` from what is at hand, if that beats loading it.
+    pub(super) fn recipe_length(&self, value: VReg) -> Option<usize> {
+        self.recipe_steps(value).map(|steps| length(&steps))
+    }
+
+    fn recipe_steps(&self, value: VReg) -> Option<Steps> {
+        // Reading a lane is one instruction, so a scalar's recipe has to be no longer.
+        let longest = if self.class == Class::Sgpr { 1 } else { LONGEST_RECIPE };
+        let mut steps = Steps::new();
+        (self.add_steps(value, DEEPEST_RECIPE, &mut steps) && length(&steps) <= longest).then_some(steps)
+    }
+
+    /// Adds nothing if it fails.
+    fn add_steps(&self, value: VReg, depth: u32, steps: &mut Steps) -> bool {
         let Some(recipe) = self.recipes.get(value).filter(|_| depth > 0) else { return false };
-        let spoils_scc =
-            !self.glue.is_empty() && matches!(recipe, Recipe::Inst(index) if self.recipes.inst(index).0.writes_scc());
-        let is_at_hand = |source| match self.code.classes[source] {
-            _ if self.is_value(source) => self.name(source).is_some() || self.can_recompute(source, depth - 1),
-            Class::Sgpr => self.is_scalar_live(source) || self.spare_scalars > DEEPEST_RECIPE,
-            _ => false,
-        };
-        !spoils_scc && self.recipes.sources(recipe).all(is_at_hand)
-    }
-
-    fn is_scalar_live(&self, scalar: VReg) -> bool {
-        self.kept_scalars[scalar.index()] || self.liveness.is_live(scalar, self.point)
-    }
-
-    /// Holds every resident that computing `value` again will read.
-    fn borrow_sources(&mut self, value: VReg, borrowed: &mut Borrowed) {
-        for source in
-            self.recipes.get(value).into_iter().flat_map(|recipe| self.recipes.sources(recipe)).collect::<Borrowed>()
-        {
-            if !self.is_value(source) {
-                self.spare_scalars = self.spare_scalars.saturating_sub((!self.is_scalar_live(source)).into());
-                self.kept_scalars[source.index()] = true;
-            } else if let Some(resident) = self.residents.get_mut(self.values[source.index()].resident as usize) {
-                borrowed.extend((std::mem::replace(&mut resident.held_at, self.point) != self.point).then_some(source));
-            } else {
-                self.borrow_sources(source, borrowed);
-            }
+        if !self.glue.is_empty() && matches!(recipe, Recipe::Inst(index) if self.recipes.inst(index).0.writes_scc()) {
+            return false;
         }
+        let known = steps.len();
+        for source in self.recipes.sources(recipe) {
+            let is_scalar = !self.is_value(source) && self.code.classes[source] == Class::Sgpr;
+            let is_live = || self.kept_scalars[source.index()] || self.liveness.is_live(source, self.point);
+            let action = match self.is_value(source) {
+                _ if steps.iter().any(|&(_, other)| other == source) || (is_scalar && is_live()) => continue,
+                false if is_scalar && self.spare_scalars > DEEPEST_RECIPE => Action::KeepAlive,
+                true if self.name(source).is_some() => Action::Hold,
+                true if self.add_steps(source, depth - 1, steps) => continue,
+                // One load of a root serves many of its dependants.
+                true if self.recipes.is_root[source.index()] && self.values[source.index()].store.is_some() => {
+                    Action::Load
+                }
+                _ => {
+                    steps.truncate(known);
+                    return false;
+                }
+            };
+            steps.push((action, source));
+        }
+        steps.push((Action::Compute, value));
+        true
     }
 
-    fn recompute(&mut self, value: VReg, borrowed: &mut Borrowed) -> Result<VReg, NoRoom> {
-        let recipe = self.recipes.get(value).expect("it was found to be recomputable");
-        let mut sources = self.recipes.args(recipe);
-        for source in &mut sources {
-            if let Some(value) = source.reg().filter(|&reg| self.is_value(reg)) {
-                let name = self.name(value).map_or_else(|| self.recompute(value, borrowed), Ok)?;
-                *source = Arg::Reg(self.read(value, name));
-            }
-        }
+    fn admit_held(&mut self, value: VReg, name: VReg) {
+        self.admit(Resident { held_at: self.point, ..self.resident(value, name) });
+    }
+
+    fn reload(&mut self, value: VReg) -> Result<(), NoRoom> {
+        self.make_room(1)?;
+        let (name, slot) = (self.code.new_reg(self.class), self.slot(value));
+        self.reloads.push((name, Arg::Reg(slot)));
+        self.admit_held(value, name);
+        Ok(())
+    }
+
+    /// The recipe's sources must be held.
+    fn recompute(&mut self, value: VReg) -> Result<(), NoRoom> {
+        let recipe = self.recipes.get(value).expect("only values with recipes are computed");
+        let sources = self.recipes.args(recipe).map(|source| self.renamed(source));
         self.make_room(1)?;
         let name = self.code.new_reg(self.class);
         match recipe {
@@ -111,8 +136,11 @@ impl Spiller<'_, '_> {
                 self.emit(repeat);
             }
         }
-        borrowed.push(value);
-        self.admit(Resident { held_at: self.point, ..self.resident(value, name) });
-        Ok(name)
+        self.admit_held(value, name);
+        Ok(())
     }
+}
+
+fn length(steps: &Steps) -> usize {
+    steps.iter().filter(|(action, _)| matches!(action, Action::Load | Action::Compute)).count()
 }

@@ -72,8 +72,11 @@ impl Spiller<'_, '_> {
         let benefit = |&value: &VReg| {
             let uses = self.uses.depths(value, span).take(USES_WEIGHED);
             let uses: u64 = uses.map(|at| loop_weight(at.saturating_sub(depth))).sum();
-            let is_cheap = self.can_recompute(value, 1);
-            let worth = (uses * if is_cheap { 1 } else { LOAD_COST }, !is_cheap);
+            let cost = self
+                .recipe_length(value)
+                .filter(|_| !self.recipes.is_root[value.index()])
+                .map_or(LOAD_COST, |length| length as u64);
+            let worth = (uses * cost, cost);
             (std::cmp::Reverse(worth), self.uses.next(value, span.start), value)
         };
         candidates.sort_by_cached_key(benefit);
@@ -87,7 +90,7 @@ impl Spiller<'_, '_> {
                 self.evict(value);
             }
         }
-        kept.iter().for_each(|&value| self.hold(value));
+        kept.iter().for_each(|&value| _ = self.hold(value));
         for &value in kept {
             self.fetch(value)?;
         }

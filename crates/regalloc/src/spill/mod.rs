@@ -23,7 +23,7 @@ use crate::code::Code;
 use crate::place::Class;
 use crate::pressure::Pressure;
 use loops::Demand;
-use recipes::{Recipe, Recipes};
+use recipes::{DEEPEST_RECIPE, Recipe, Recipes};
 use uses::{NEVER, Uses};
 
 /// Neighbours in a tuple leave together, up to so many, so that one access can move them.
@@ -93,12 +93,16 @@ struct Spiller<'a, 'c> {
 /// Leaves dead instructions behind, and makes `liveness` stale.
 pub fn spill(
     code: &mut Code,
-    liveness: &Liveness,
-    pressure: &Pressure,
+    liveness: &mut Liveness,
     class: Class,
     limit: u32,
     spare_scalars: u32,
 ) -> Result<(), NoRoom> {
+    let mut recipes = Recipes::new(code, liveness, class);
+    if class == Class::Vgpr {
+        recipes.keep_roots(code, liveness, class);
+    }
+    let liveness = &*liveness;
     let mut spiller = Spiller {
         liveness,
         graph: &code.graphs[class.bank()],
@@ -106,9 +110,9 @@ pub fn spill(
         limit: limit as usize,
         spare_scalars,
         kept_scalars: vec![false; code.reg_count()],
-        uses: Uses::new(code, liveness, class),
-        recipes: Recipes::new(code, liveness, class),
-        demands: loops::demands(code, liveness, pressure, class),
+        uses: Uses::new(code, liveness, &recipes, class),
+        recipes,
+        demands: loops::demands(code, liveness, &Pressure::new(code, liveness), class),
         values: vec![Value { resident: ABSENT, store: None, slot: None, is_unused_phi: false }; code.reg_count()],
         residents: Vec::new(),
         asleep: Vec::new(),
@@ -194,7 +198,7 @@ impl Spiller<'_, '_> {
                 let is_in_slot = |reg: VReg| has_slot(reg) && self.values[reg.index()].is_unused_phi;
                 let input = match (self.name(value), self.recipes.get(value)) {
                     (Some(_), _) if value == result && is_in_slot(result) => Arg::Reg(self.slot(value)),
-                    (Some(name), _) => Arg::Reg(self.read(value, name)),
+                    (Some(_), _) => self.renamed(input),
                     (None, Some(Recipe::Copy(constant @ (Arg::Const(_) | Arg::Undef)))) => constant,
                     (None, _) => Arg::Reg(self.slot(value)),
                 };
@@ -204,22 +208,21 @@ impl Spiller<'_, '_> {
     }
 
     fn instruction(&mut self, inst: Inst) -> Result<(), NoRoom> {
-        let sources: SmallVec<[VReg; 32]> =
+        let mut sources: SmallVec<[VReg; 32]> =
             self.code.function.use_regs(&inst).filter(|&reg| self.is_value(reg)).collect();
-        sources.iter().for_each(|&value| self.hold(value));
+        sources.iter().for_each(|&value| _ = self.hold(value));
         self.glue = inst.flags & InstFlags::GLUED;
         for &value in &sources {
             self.fetch(value)?;
         }
         self.make_room(self.code.extra_registers(&inst, self.liveness, self.point, self.class))?;
         for index in inst.use_range() {
-            if let Some(value) = self.code.function.parts[index].arg.reg().filter(|&reg| self.is_value(reg))
-                && let Some(name) = self.name(value)
-            {
-                self.code.function.parts[index].arg = Arg::Reg(self.read(value, name));
-            }
+            self.code.function.parts[index].arg = self.renamed(self.code.function.parts[index].arg);
         }
         self.emit(inst);
+        for index in 0..sources.len() {
+            self.recipes.for_each_root(sources[index], DEEPEST_RECIPE, &mut |root| sources.push(root));
+        }
         for &value in &sources {
             let Some(resident) = self.residents.get_mut(self.values[value.index()].resident as usize) else { continue };
             resident.next_use = self.uses.next(value, self.point);
@@ -246,15 +249,18 @@ impl Spiller<'_, '_> {
         self.residents.get(self.values[value.index()].resident as usize).map(|resident| resident.name)
     }
 
-    fn read(&mut self, value: VReg, name: VReg) -> VReg {
-        self.values[value.index()].is_unused_phi &= name != value;
-        name
+    /// `arg` under its present name, if it is in a register. That counts as a use.
+    fn renamed(&mut self, arg: Arg) -> Arg {
+        let Some(value) = arg.reg().filter(|&reg| self.is_value(reg)) else { return arg };
+        let name = self.name(value);
+        self.values[value.index()].is_unused_phi &= name != Some(value);
+        name.map_or(arg, Arg::Reg)
     }
 
-    fn hold(&mut self, value: VReg) {
-        if let Some(resident) = self.residents.get_mut(self.values[value.index()].resident as usize) {
-            resident.held_at = self.point;
-        }
+    /// Keeps a resident in its register for the current point. Returns whether it was held already.
+    fn hold(&mut self, value: VReg) -> bool {
+        let resident = self.residents.get_mut(self.values[value.index()].resident as usize);
+        resident.is_some_and(|resident| std::mem::replace(&mut resident.held_at, self.point) == self.point)
     }
 
     fn define(&mut self, value: VReg) {
@@ -265,9 +271,8 @@ impl Spiller<'_, '_> {
 
     fn resident(&self, value: VReg, name: VReg) -> Resident {
         let next_use = self.uses.next(value, self.point);
-        let outlasts = |source| self.liveness.hull(source).end >= next_use;
         let eagerness = match self.recipes.get(value) {
-            Some(recipe) if self.recipes.sources(recipe).all(outlasts) => 16,
+            Some(_) if self.lasts_until(value, next_use, DEEPEST_RECIPE) => 16,
             _ if name != value => 3,
             _ => 2,
         };
@@ -280,6 +285,16 @@ impl Spiller<'_, '_> {
             eagerness,
             held_at: NEVER,
         }
+    }
+
+    /// Whether what `value` is computed from will still be live at `point`.
+    fn lasts_until(&self, value: VReg, point: Point, depth: u32) -> bool {
+        let lasts = |source| {
+            let is_scalar_operand =
+                !self.is_value(source) && self.code.classes[source] == Class::Sgpr && self.spare_scalars > 0;
+            is_scalar_operand || self.liveness.hull(source).end >= point || self.lasts_until(source, point, depth - 1)
+        };
+        depth > 0 && self.recipes.get(value).is_some_and(|recipe| self.recipes.sources(recipe).all(lasts))
     }
 
     fn admit(&mut self, resident: Resident) {
@@ -307,7 +322,7 @@ impl Spiller<'_, '_> {
         let (point, header) = (self.point, self.loop_header);
         let may_go = |resident: &&Resident| resident.held_at != point && resident.may_leave(header);
         let worth = |resident: &Resident| {
-            (u64::from(resident.next_use - point) * u64::from(resident.eagerness), resident.value)
+            (u64::from(resident.next_use.saturating_sub(point)) * u64::from(resident.eagerness), resident.value)
         };
         let excess = (self.residents.len() + wanted).saturating_sub(self.limit);
         if excess > EVICTED_TOGETHER {

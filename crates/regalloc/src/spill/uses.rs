@@ -1,8 +1,11 @@
 //! The points at which each value of one class is read, for asking which is needed last.
+//!
+//! A root counts as read wherever a value that may be recomputed from it is.
 
 use cranelift_entity::EntityRef;
 use wavelift_mir::{Liveness, Point, Span, VReg};
 
+use super::recipes::{DEEPEST_RECIPE, LONG_LIFE, Recipes};
 use crate::code::Code;
 use crate::place::Class;
 
@@ -16,12 +19,21 @@ pub struct Uses {
 }
 
 impl Uses {
-    pub fn new(code: &Code, liveness: &Liveness, class: Class) -> Uses {
+    pub fn new(code: &Code, liveness: &Liveness, recipes: &Recipes, class: Class) -> Uses {
         let (function, bank) = (&code.function, class.bank());
         let mut reads: Vec<(VReg, Point, u32)> = Vec::new();
         for (block, data) in function.blocks.iter() {
-            let mut read =
-                |reg, point| reads.extend((code.classes[reg] == class).then_some((reg, point, data.loop_depth)));
+            let mut read = |reg, point| {
+                if code.classes[reg] == class {
+                    reads.push((reg, point, data.loop_depth));
+                    if liveness.defining_block(reg) != block || point >= liveness.hull(reg).start + LONG_LIFE {
+                        let mut read_root = |root| {
+                            reads.extend((liveness.hull(root).end >= point).then_some((root, point, data.loop_depth)))
+                        };
+                        recipes.for_each_root(reg, DEEPEST_RECIPE, &mut read_root);
+                    }
+                }
+            };
             for (point, inst) in (liveness.entry(block) + 1..).zip(&data.insts) {
                 function.use_regs(inst).for_each(|reg| read(reg, point));
             }

@@ -1,6 +1,8 @@
 //! Random functions through the verifier, the allocator and the checker.
 
 mod generator;
+mod kernels;
+mod liveness;
 
 use wavelift_isa::{PROCESSORS, Target};
 

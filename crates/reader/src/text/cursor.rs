@@ -70,7 +70,7 @@ impl<'a> Cursor<'a> {
         self.at += count;
         self.previous_line = self.line;
         self.at += usize::from(self.peek() == b' ');
-        if matches!(self.peek(), ..=b' ' | b';' | b'/') {
+        if matches!(self.peek(), 0..=b' ' | b';' | b'/') {
             self.skip_space();
         }
     }

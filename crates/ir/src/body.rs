@@ -7,7 +7,7 @@ use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::{Flags, Op, Type, low_mask, sign_extend};
+use crate::{Flags, Op, Symbol, Type, low_mask, sign_extend};
 
 /// An instruction, and the value that it computes.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Default)]
@@ -222,6 +222,23 @@ impl Body {
             block.phis.retain(|&value| !matches!(self.insts[value].op, Op::Alias));
             block.insts.retain(|&value| !matches!(self.insts[value].op, Op::Alias));
         }
+    }
+
+    /// Follows a renumbering of the module's symbols. Those that are gone must have no uses.
+    pub fn rename_symbols(&mut self, renamed: impl Fn(Symbol) -> Option<Symbol>) {
+        let addresses: Vec<_> = self.constants.extract_if(|(op, _), _| matches!(op, Op::Address(_))).collect();
+        for ((op, ty), value) in addresses {
+            let symbol = if let Op::Address(symbol) = op { renamed(symbol) } else { None };
+            self.insts[value].op = symbol.map_or(Op::Undef, Op::Address);
+            self.constants.extend(symbol.map(|symbol| ((Op::Address(symbol), ty), value)));
+        }
+    }
+
+    /// How many operands of the instructions and phis in blocks name each value.
+    pub fn use_counts(&self) -> Vec<u32> {
+        let mut counts = vec![0; self.value_count()];
+        self.placed().flat_map(|value| self.operands(value)).for_each(|operand| counts[operand.index()] += 1);
+        counts
     }
 
     /// Drops the instructions and phis on which no effect depends.

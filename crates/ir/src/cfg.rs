@@ -37,19 +37,33 @@ impl Body {
         self[to].succs = successors;
     }
 
-    /// Drops the entries of a block's predecessors, and of its phis, that `keep` does not accept.
-    pub fn retain_predecessors(&mut self, block: Block, mut keep: impl FnMut(Block) -> bool) {
-        let kept: Vec<usize> = (0..self[block].preds.len()).filter(|&at| keep(self[block].preds[at])).collect();
-        if kept.len() == self[block].preds.len() {
-            return;
-        }
-        self[block].preds = kept.iter().map(|&at| self[block].preds[at]).collect();
+    /// Puts edges from `new` in the place of all the edges from `old` in a block's predecessors and phis.
+    pub fn replace_predecessor(&mut self, block: Block, old: Block, new: &[Block]) {
+        let first = self[block].preds.iter().position(|&pred| pred == old).expect("an edge is listed at both ends");
+        let kept = (0..self[block].preds.len()).filter(|&at| self[block].preds[at] != old);
+        let edges: Vec<(Block, usize)> =
+            kept.map(|at| (self[block].preds[at], at)).chain(new.iter().map(|&pred| (pred, first))).collect();
+        self.set_predecessors(block, &edges);
+    }
+
+    /// Each new predecessor comes with the position of the old one whose phi operands it takes.
+    fn set_predecessors(&mut self, block: Block, edges: &[(Block, usize)]) {
+        self[block].preds = edges.iter().map(|&(pred, _)| pred).collect();
         let mut operands = Vec::new();
         for index in 0..self[block].phis.len() {
             let phi = self[block].phis[index];
             operands.clear();
-            operands.extend(kept.iter().map(|&at| self.operand(phi, at)));
+            operands.extend(edges.iter().map(|&(_, at)| self.operand(phi, at)));
             self.set_operands(phi, &operands);
+        }
+    }
+
+    /// Drops the entries of a block's predecessors, and of its phis, that `keep` does not accept.
+    pub fn retain_predecessors(&mut self, block: Block, keep: impl Fn(Block) -> bool) {
+        if !self[block].preds.iter().all(|&pred| keep(pred)) {
+            let kept: Vec<(Block, usize)> =
+                self[block].preds.iter().copied().zip(0..).filter(|&(pred, _)| keep(pred)).collect();
+            self.set_predecessors(block, &kept);
         }
     }
 

@@ -136,6 +136,17 @@ impl Op {
             || matches!(self, And | Or | Xor | FAdd | FSub | FMul | FDiv | FRem)
     }
 
+    /// Whether its first two operands can change places.
+    pub fn is_commutative(self) -> bool {
+        use crate::Intrinsic::{Fma, Fmuladd, Maxnum, Minnum, SaddSat, Smax, Smin, UaddSat, Umax, Umin};
+        use Op::*;
+        matches!(self, Add | Mul | UMulHigh | SMulHigh | And | Or | Xor | FAdd | FMul)
+            || matches!(
+                self,
+                Intrinsic(Smin | Smax | Umin | Umax | UaddSat | SaddSat | Minnum | Maxnum | Fma | Fmuladd)
+            )
+    }
+
     pub fn is_cast(self) -> bool {
         use Op::*;
         matches!(self, Trunc | ZExt | SExt | FpTrunc | FpExt | FpToUi | FpToSi | UiToFp | SiToFp)

@@ -55,6 +55,8 @@ bitflags::bitflags! {
         const NULL_BEFORE_M0 = 1 << 25;
         /// The sources `vccz`, `execz` and `pops_exiting_wave_id`.
         const ZERO_FLAG_SOURCES = 1 << 26;
+        /// Below system scope, every atomic works on fine-grained and remote memory too.
+        const FINE_GRAINED_AGENT_ATOMICS = 1 << 29;
         /// `v_cmpx` writes EXEC alone, and is faster than a compare and a scalar write.
         const FAST_CMPX = 1 << 27;
         /// The hardware stalls where an instruction needs an earlier one's result, so code counts no wait states.
@@ -142,7 +144,7 @@ pub static PROCESSORS: [Processor; 2] = [
         features: features!(
             AGPRS ALIGNED_VGPRS XNACK SRAMECC SDWA DPP_WAVE_SHIFTS DPP_NEW_BROADCAST PACKED_F32 SCOPE_BITS
             BUFFER_LOAD_TO_LDS ARCHITECTED_SCRATCH PACKED_WORK_ITEM_IDS KERNARG_PRELOAD NEGATIVE_SCRATCH_OFFSET_BUG
-            FP8_VOP1_BUG ZERO_FLAG_SOURCES
+            FP8_VOP1_BUG ZERO_FLAG_SOURCES FINE_GRAINED_AGENT_ATOMICS
         ),
         addressable_sgprs: 102,
         extra_sgprs: 6,

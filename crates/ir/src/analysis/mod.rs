@@ -1,11 +1,17 @@
 //! Facts about a body. Each analysis is computed on request and describes the body as it was then.
 
+mod components;
 mod dominators;
+mod known_bits;
 mod loops;
+mod objects;
 mod uniformity;
 mod waves;
 
+pub use components::Components;
 pub use dominators::Dominators;
+pub use known_bits::{Bits, KnownBits};
 pub use loops::{Loop, Loops};
+pub use objects::{Location, Object, Objects};
 pub use uniformity::Uniformity;
 pub use waves::Waiting;

@@ -78,6 +78,10 @@ impl Intrinsic {
         matches!(self.effect(), Effect::Writes | Effect::Other)
     }
 
+    pub fn touches_memory(self) -> bool {
+        matches!(self.effect(), Effect::Reads | Effect::Writes)
+    }
+
     /// Whether what it does depends on which lanes run it, so that it must stay in its block.
     pub fn is_convergent(self) -> bool {
         self.row().traits.convergent

@@ -203,6 +203,8 @@ pub struct Note {
     pub range: Option<(u64, u64)>,
     /// `!fpmath`: the error that the result may have, in units of the last place.
     pub ulps: f32,
+    /// Of `memcpy` and its kin: the alignments of the first two arguments, as powers of two.
+    pub argument_align_log2: [u8; 2],
     /// `!alias.scope`: the scopes that the access is in.
     pub scopes: Vec<AliasScope>,
     /// `!noalias`: the scopes whose accesses it does not alias.

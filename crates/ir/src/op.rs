@@ -200,6 +200,12 @@ impl IntTest {
         [Eq, Ne, Ult, Ule, Ugt, Uge, Slt, Sle, Sgt, Sge][self as usize]
     }
 
+    /// The same test on unsigned numbers.
+    pub fn unsigned(self) -> IntTest {
+        use IntTest::*;
+        [Eq, Ne, Ugt, Uge, Ult, Ule, Ugt, Uge, Ult, Ule][self as usize]
+    }
+
     pub fn is_signed(self) -> bool {
         self as u8 >= IntTest::Sgt as u8
     }

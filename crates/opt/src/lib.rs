@@ -1,3 +1,46 @@
 //! Passes that link, optimise and prepare the IR.
 
+mod cfg;
+mod emit;
+mod expand;
+mod inline;
+mod lower;
+mod manager;
+mod no_clobber;
 pub mod scalarize;
+mod simplify;
+mod symbols;
+
+use wavelift_ir::{Error, Module};
+use wavelift_isa::Target;
+
+pub use lower::kernel_arguments::{KernargLayout, KernargSlot, kernarg_layout};
+pub use manager::{Context, Pass, PassManager};
+
+/// What selection needs done, in order. Each pass says what it guarantees.
+pub const PREPARE: &[Pass] = &[
+    Pass::on_module("inline", inline::inline),
+    Pass::on_module("globaldce", symbols::remove_unused),
+    Pass::on_body("amdgpu-annotate-uniform", no_clobber::mark_loads),
+    Pass::on_body("amdgpu-lower-kernel-arguments", lower::kernel_arguments::lower),
+    Pass::on_body("split-aggregates", lower::aggregates::split),
+    Pass::on_body("amdgpu-lower-intrinsics", lower::intrinsics::lower),
+    Pass::on_body("atomic-expand", lower::atomics::expand),
+    Pass::on_body("lower-switch", cfg::switches::lower),
+    Pass::on_body("unreachableblockelim", cfg::remove_unreachable),
+    Pass::on_body("scalarizer", |context, body| scalarize::scalarize(body, context.target)),
+    Pass::on_body("expand", expand::expand),
+    Pass::on_body("simplify", simplify::simplify),
+    Pass::on_body("merge-blocks", cfg::merge_blocks),
+    Pass::on_body("fix-irreducible", cfg::irreducible::fix),
+    Pass::on_body("mergereturn", cfg::merge_returns),
+    Pass::on_body("loop-simplify", cfg::simplify_loops),
+    Pass::on_body("break-crit-edges", cfg::split_edges),
+    Pass::on_module("globaldce", symbols::remove_unused),
+    Pass::on_module("check-symbols", symbols::check_defined),
+];
+
+/// Runs [`PREPARE`].
+pub fn prepare(module: &mut Module, target: &Target) -> Result<(), Error> {
+    PassManager::new(target).run(module, PREPARE)
+}

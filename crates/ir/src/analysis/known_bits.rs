@@ -202,6 +202,13 @@ impl<'a> KnownBits<'a> {
         bits
     }
 
+    /// Adds a bound that the operands do not show, to an instruction that has been through `update`.
+    pub fn assume_at_most(&mut self, value: Value, most: u64) {
+        if let Some(bits) = self.table.get_mut(value.index()) {
+            *bits = bits.and(Bits::at_most(bits.width(), most));
+        }
+    }
+
     fn derive(&self, body: &Body, value: Value, width: u32) -> Option<Bits> {
         let (op, operands) = (body[value].op, body.operands(value));
         let known = |value: Value| Some(self.of(body, value)).filter(|bits| bits.width > 0);

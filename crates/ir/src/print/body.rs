@@ -256,7 +256,12 @@ impl BodyPrinter<'_, '_> {
             None => ty.to_string(),
         };
         self.printer.declarations.insert(format!("{result} @{name}({})", list(types)));
-        let call = format!("{result} @{name}({})", self.typed_list(operands));
+        let aligns = self.printer.module.note(body, value).argument_align_log2;
+        let arguments = operands.iter().enumerate().map(|(at, &operand)| match aligns.get(at) {
+            Some(&log2) if log2 > 0 => format!("{} align {} {}", body.ty(operand), 1u64 << log2, self.name(operand)),
+            _ => self.typed(operand),
+        });
+        let call = format!("{result} @{name}({})", list(arguments));
         Ok(match intrinsic.second_result() {
             Some(_) => format!("extractvalue {result} {}, 0", self.helper(format!("call {call}"))?),
             None => format!("call{} {call}", &head[intrinsic.name().len()..]),

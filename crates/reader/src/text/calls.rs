@@ -181,10 +181,13 @@ impl<'a> Parser<'a> {
         if self.cursor.peek() == b'[' {
             self.cursor.skip_brackets()?;
         }
-        if range.is_some() && matches!(self.function.body[value].op, Op::Intrinsic(_)) {
+        let argument_align_log2 = std::mem::take(&mut self.argument_align_log2);
+        if let Op::Intrinsic(intrinsic) = self.function.body[value].op
+            && (range.is_some() || intrinsic.touches_memory() && argument_align_log2 != [0; 2])
+        {
             let notes = &mut self.builder.module.notes;
             self.function.body[value].note = notes.len() as u32;
-            notes.push(Note { range, ..Note::default() });
+            notes.push(Note { range, argument_align_log2, ..Note::default() });
         }
         Ok(value)
     }
@@ -216,11 +219,17 @@ impl<'a> Parser<'a> {
 
     fn arguments(&mut self) -> Result<SmallVec<[Value; 8]>> {
         self.cursor.expect(b'(')?;
+        let mut position = 0;
         self.list(b')', |this| {
             let ty = this.value_type()?;
             if this.cursor.peek() != b'%' {
-                this.param_attributes(&mut Param::new(ty))?;
+                let mut param = Param::new(ty);
+                this.param_attributes(&mut param)?;
+                if let Some((slot, align)) = this.argument_align_log2.get_mut(position).zip(param.align) {
+                    *slot = align.ilog2() as u8;
+                }
             }
+            position += 1;
             this.value(ty)
         })
     }

@@ -40,6 +40,8 @@ struct Parser<'a> {
     next_number: u32,
     /// How many local names have been used but not yet defined.
     undefined: usize,
+    /// What the call being read says of its first two arguments.
+    argument_align_log2: [u8; 2],
 }
 
 pub fn read(text: &[u8]) -> Result<Module> {
@@ -56,6 +58,7 @@ pub fn read(text: &[u8]) -> Result<Module> {
         locals: Names::default(),
         next_number: 0,
         undefined: 0,
+        argument_align_log2: [0; 2],
     };
     if parser.cursor.at_end() {
         return Err(Error::new(1, "the file is empty: it holds no LLVM IR"));

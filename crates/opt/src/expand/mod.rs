@@ -1,0 +1,193 @@
+//! Rewrites scalar operations that the target has no instruction for into ones that it has.
+//!
+//! Needs a body whose vectors have been taken apart; what is left of them it does not touch. [`is_native`] says what
+//! remains afterwards. An expansion may use any operation on any type, since what it emits is expanded in turn.
+
+mod convert;
+mod divide;
+mod float;
+mod integer;
+mod limbs;
+mod quotient;
+mod transcendental;
+
+use rustc_hash::FxHashMap;
+use wavelift_ir::analysis::{Bits, Dominators, KnownBits};
+use wavelift_ir::{AddressSpace, Body, Builder, Error, Inst, Intrinsic, Op, Type, Value};
+
+use crate::Context;
+use crate::emit::{Emit, Values};
+use crate::simplify::fold;
+
+struct Expander<'a> {
+    out: Builder<'a>,
+    context: &'a Context<'a>,
+    known: KnownBits<'a>,
+    /// The pieces of the integers that have no native width.
+    limbs: FxHashMap<Value, Values>,
+    /// The quotient and the remainder of this block's divisions that needed branches: by operands and signedness.
+    divisions: FxHashMap<(Value, Value, bool), [Value; 2]>,
+    /// The first operation that could not be expanded.
+    error: Option<Error>,
+}
+
+pub fn expand(context: &Context, body: &mut Body) -> Result<(), Error> {
+    if body.placed().all(|value| is_native(body, body[value].op, body.ty(value), body.operands(value))) {
+        return Ok(());
+    }
+    let order = Dominators::compute(body).reverse_post_order;
+    let known = KnownBits::new(context.module, context.function, body);
+    let (limbs, divisions) = Default::default();
+    let mut pass = Expander { out: Builder::new(body, Body::ENTRY), context, known, limbs, divisions, error: None };
+    let mut phis = Vec::new();
+    for block in order {
+        pass.out.block = block;
+        pass.divisions.clear();
+        for phi in std::mem::take(&mut pass.out.body[block].phis) {
+            phis.extend(pass.open_phi(phi));
+        }
+        let insts = std::mem::take(&mut pass.out.body[block].insts);
+        pass.out.body[block].insts.reserve(insts.len());
+        insts.into_iter().for_each(|value| pass.instruction(value));
+    }
+    phis.into_iter().for_each(|phi| pass.close_phi(phi));
+    let error = pass.error;
+    body.resolve_aliases();
+    error.map_or(Ok(()), Err)
+}
+
+/// Whether it is an integer of a width that selection does not know.
+fn is_odd(ty: Type) -> bool {
+    ty.is_int() && !ty.is_vector() && !matches!(ty.bits(), 1 | 8 | 16 | 32 | 64)
+}
+
+/// Whether selection takes the operation as it is.
+fn is_native(body: &Body, op: Op, ty: Type, operands: &[Value]) -> bool {
+    let is_foreign = |ty: Type| is_odd(ty) || ty.is_pointer() && ty.element_bits() > 128;
+    if is_foreign(ty) || operands.iter().any(|&operand| is_foreign(body.ty(operand))) {
+        return false;
+    }
+    let from = operands.first().map_or(ty, |&operand| body.ty(operand));
+    let is_hardware_float = |ty: Type| matches!(ty, Type::F16 | Type::F32 | Type::F64);
+    use Intrinsic::*;
+    match op {
+        _ if ty.is_vector() => true,
+        Op::Add | Op::Sub | Op::Mul | Op::Shl | Op::LShr | Op::AShr => ty != Type::I1,
+        Op::ICmp(_) => from != Type::I1 && from.bits() <= 64,
+        Op::UMulHigh | Op::SMulHigh => ty == Type::I32,
+        Op::UDiv | Op::SDiv | Op::URem | Op::SRem | Op::FDiv | Op::FRem | Op::PtrToInt | Op::IntToPtr => false,
+        Op::FAdd | Op::FSub | Op::FMul | Op::FNeg | Op::FCmp(_) => is_hardware_float(from),
+        Op::FpExt | Op::FpTrunc => {
+            is_hardware_float(from) && is_hardware_float(ty) && (from == Type::F32 || ty == Type::F32)
+        }
+        Op::FpToUi | Op::FpToSi => ty == Type::I32 && matches!(from, Type::F32 | Type::F64),
+        Op::UiToFp | Op::SiToFp => from == Type::I32 && matches!(ty, Type::F32 | Type::F64),
+        Op::Load(_) => ty != Type::I1,
+        Op::Store(_) => body.ty(operands[1]) != Type::I1,
+        Op::Intrinsic(intrinsic) => match intrinsic {
+            Smin | Smax | Umin | Umax => matches!(ty, Type::I8 | Type::I16 | Type::I32),
+            Ctlz | Cttz | Ctpop | Bitreverse | Bswap | Fshr | Abs | UaddSat | UsubSat | SaddSat | SsubSat => {
+                ty == Type::I32
+            }
+            Fma | Fmuladd | Fabs | Copysign | Minnum | Maxnum | Canonicalize | Floor | Ceil | Trunc | Rint
+            | FrexpMant => is_hardware_float(ty),
+            Ldexp => is_hardware_float(ty) && body.ty(operands[1]) == Type::I32,
+            FrexpExp => is_hardware_float(from) && ty == float::exponent_type(from),
+            Icmp | Fcmp | FdivFast => false,
+            _ => !intrinsic.is_elementwise(),
+        },
+        _ => true,
+    }
+}
+
+impl<'a> Emit<'a> for Expander<'a> {
+    fn builder(&mut self) -> &mut Builder<'a> {
+        &mut self.out
+    }
+
+    fn ty(&self, value: Value) -> Type {
+        self.out.body.ty(value)
+    }
+
+    fn emit(&mut self, inst: Inst, operands: &[Value]) -> Value {
+        if let Some(constant) = fold(self.context.function, self.out.body, inst.op, inst.ty, operands) {
+            return constant;
+        }
+        if !is_native(self.out.body, inst.op, inst.ty, operands) {
+            return self.lower(inst, operands).unwrap_or_else(|| self.refuse(inst, operands));
+        }
+        let value = self.out.push(inst, operands);
+        self.known.update(self.out.body, value);
+        value
+    }
+}
+
+impl Expander<'_> {
+    fn instruction(&mut self, value: Value) {
+        let body = &mut *self.out.body;
+        body.resolve_operands(value);
+        let inst = body[value];
+        if is_native(body, inst.op, inst.ty, body.operands(value)) {
+            self.known.update(body, value);
+            return self.out.keep(value);
+        }
+        self.out.line = inst.line;
+        let operands = Values::from_slice(body.operands(value));
+        let result = self.emit(inst, &operands);
+        if inst.ty != Type::VOID {
+            self.out.body.replace(value, result);
+        }
+    }
+
+    /// None if there is no expansion.
+    fn lower(&mut self, inst: Inst, operands: &[Value]) -> Option<Value> {
+        let from = self.ty(*operands.first()?);
+        if operands.iter().map(|&operand| self.ty(operand)).chain([inst.ty]).any(is_fat_pointer) {
+            return None;
+        }
+        match inst.op {
+            Op::Load(_) => Some(self.load_odd(inst, operands[0])),
+            Op::Store(_) => Some(self.store_odd(inst, operands[0], operands[1])),
+            Op::Intrinsic(Intrinsic::Icmp | Intrinsic::Fcmp) => self.compare_lanes(inst, operands),
+            Op::Call | Op::Asm(_) | Op::Return => None,
+            op if op.is_cast() => self.conversion(inst, operands[0]),
+            _ if from.is_float() => self.float(inst, operands),
+            _ => self.integer(inst, operands),
+        }
+    }
+
+    fn refuse(&mut self, inst: Inst, operands: &[Value]) -> Value {
+        let types = || operands.iter().map(|&operand| self.ty(operand)).chain([inst.ty]);
+        let ty = types().find(|&ty| is_odd(ty) || is_fat_pointer(ty)).or(types().next()).unwrap_or(inst.ty);
+        self.fail(format!("`{}` is not supported for the type {ty}", inst.op.describe()));
+        self.out.body.undef(inst.ty)
+    }
+
+    fn fail(&mut self, message: String) {
+        self.error.get_or_insert(Error::new(self.out.line, message));
+    }
+
+    fn bits(&self, value: Value) -> Bits {
+        self.known.of(self.out.body, value)
+    }
+
+    /// `llvm.amdgcn.icmp` and `fcmp` are a ballot of a comparison, whose condition they give by LLVM's number.
+    fn compare_lanes(&mut self, inst: Inst, operands: &[Value]) -> Option<Value> {
+        use wavelift_ir::IntTest::*;
+        let number = self.out.body.as_constant(operands[2])?;
+        let op = match number {
+            _ if self.ty(operands[0]).is_vector() => return None,
+            0..16 if self.ty(operands[0]).is_float() => Op::FCmp(wavelift_ir::FloatTest(number as u8)),
+            32..42 if self.ty(operands[0]).is_int() => {
+                Op::ICmp([Eq, Ne, Ugt, Uge, Ult, Ule, Sgt, Sge, Slt, Sle][number as usize - 32])
+            }
+            _ => return Some(self.out.body.undef(inst.ty)),
+        };
+        let holds = self.compare(op, operands[0], operands[1]);
+        Some(self.op(Op::Intrinsic(Intrinsic::Ballot), inst.ty, &[holds]))
+    }
+}
+
+fn is_fat_pointer(ty: Type) -> bool {
+    ty.is_pointer() && matches!(ty.address_space(), AddressSpace::BUFFER_FAT | AddressSpace::BUFFER_STRIDED)
+}

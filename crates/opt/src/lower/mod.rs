@@ -1,0 +1,7 @@
+//! Passes that each remove one kind of construct which selection does not know. They run while vectors are whole.
+
+pub mod aggregates;
+pub mod atomics;
+pub mod intrinsics;
+pub mod kernel_arguments;
+pub mod memory;

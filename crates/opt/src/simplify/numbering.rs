@@ -1,0 +1,71 @@
+//! Finds an earlier instruction that computes the same value.
+//!
+//! Blocks come in the dominator tree's preorder, so an entry that does not dominate the current block never will
+//! again, and can be overwritten: the table needs no scopes.
+
+use std::hash::BuildHasher;
+
+use cranelift_entity::packed_option::PackedOption;
+use rustc_hash::FxBuildHasher;
+use wavelift_ir::analysis::Dominators;
+use wavelift_ir::{Block, Body, Effect, Flags, Op, Value};
+
+pub struct Numbering<'a> {
+    dominators: &'a Dominators,
+    /// Open addressing, with room for every instruction.
+    slots: Vec<(PackedOption<Value>, Block)>,
+}
+
+#[derive(PartialEq)]
+enum Reach {
+    Nowhere,
+    Block,
+    Dominated,
+}
+
+/// Where an instruction's value may stand in for another's.
+fn reach(body: &Body, value: Value) -> Reach {
+    match body[value].op {
+        Op::Intrinsic(intrinsic) if intrinsic.effect() != Effect::Pure => Reach::Nowhere,
+        Op::Intrinsic(intrinsic) if intrinsic.is_convergent() || intrinsic.is_second_result() => Reach::Block,
+        // These cost little or nothing to repeat, and would keep a second form of a value in registers.
+        Op::ExtractElement | Op::BuildVector | Op::Bitcast => Reach::Block,
+        Op::Load(access) if access.is_plain() && body[value].flags.contains(Flags::INVARIANT) => Reach::Dominated,
+        Op::Load(_) | Op::Alloca { .. } | Op::LastValue => Reach::Nowhere,
+        op if op.has_effects() => Reach::Nowhere,
+        _ => Reach::Dominated,
+    }
+}
+
+impl<'a> Numbering<'a> {
+    pub fn new(body: &Body, dominators: &'a Dominators) -> Self {
+        let count: usize = body.blocks.values().map(|block| block.insts.len()).sum();
+        Numbering { dominators, slots: vec![(None.into(), Body::ENTRY); (count + count / 2 + 1).next_power_of_two()] }
+    }
+
+    /// The instruction that is found keeps only the assumptions that both make.
+    pub fn find_or_add(&mut self, body: &mut Body, block: Block, value: Value) -> Option<Value> {
+        let reach = reach(body, value);
+        if reach == Reach::Nowhere {
+            return None;
+        }
+        let key = |value: Value| (body[value].op, body.ty(value), body.operands(value));
+        let mask = self.slots.len() - 1;
+        let mut at = FxBuildHasher.hash_one(key(value)) as usize & mask;
+        while self.slots[at].0.expand().is_some_and(|other| key(other) != key(value)) {
+            at = (at + 1) & mask;
+        }
+        let (earlier, home) = self.slots[at];
+        let is_available = home == block || reach == Reach::Dominated && self.dominators.dominates(home, block);
+        let Some(earlier) = earlier.expand().filter(|_| is_available) else {
+            self.slots[at] = (value.into(), block);
+            return None;
+        };
+        let (flags, note) = (body[value].flags, body[value].note);
+        body[earlier].flags &= flags;
+        if body[earlier].note != note {
+            body[earlier].note = 0;
+        }
+        Some(earlier)
+    }
+}

@@ -157,6 +157,14 @@ fn write_family(out: &mut String, family: &str, opcodes: &[Opcode]) -> Result<()
     Ok(writeln!(out, "all }} }};")?)
 }
 
+/// Every family's spelling of every opcode, in order.
+fn write_mnemonics(out: &mut String, opcodes: &[Opcode]) -> Result<()> {
+    let all: BTreeSet<_> =
+        opcodes.iter().flat_map(|op| op.families.iter().map(|line| (line.head[1], op.name()))).collect();
+    let rows: String = all.iter().map(|(mnemonic, op)| format!("({mnemonic:?}, Op::{op}),\n")).collect();
+    Ok(writeln!(out, "pub(crate) static MNEMONICS: &[(&str, Op)] = &[{rows}];")?)
+}
+
 fn main() -> Result<()> {
     println!("cargo::rerun-if-changed=opcodes.txt");
     let table = fs::read_to_string("opcodes.txt")?;
@@ -164,6 +172,7 @@ fn main() -> Result<()> {
     let (mut meanings, mut encodings) = (String::new(), String::new());
     write_meanings(&mut meanings, &opcodes)?;
     write_accepts(&mut encodings, &opcodes)?;
+    write_mnemonics(&mut encodings, &opcodes)?;
     let families: BTreeSet<_> = opcodes.iter().flat_map(|op| &op.families).map(|line| line.head[0]).collect();
     for family in families {
         write_family(&mut encodings, family, &opcodes)?;

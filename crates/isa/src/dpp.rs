@@ -42,6 +42,18 @@ impl Target {
         PATTERNS.iter().find(|pattern| pattern.controls.contains(&control) && self.has(pattern.needs))
     }
 
+    /// The control that text writes as `name:number`, or as a bare name.
+    pub fn dpp_control(&self, name: &str, number: Option<u16>) -> Option<u16> {
+        PATTERNS.iter().filter(|pattern| pattern.name == name && self.has(pattern.needs)).find_map(|pattern| {
+            let offset = match (pattern.first, number) {
+                (Some(first), Some(number)) => number.checked_sub(first)?,
+                (None, None) if name != QUAD_PERM => 0,
+                _ => return None,
+            };
+            pattern.controls.start().checked_add(offset).filter(|control| pattern.controls.contains(control))
+        })
+    }
+
     pub fn supports_dpp_control(&self, control: u16) -> bool {
         self.dpp_pattern(control).is_some()
     }

@@ -4,7 +4,8 @@ use std::fmt::{self, Display, Formatter};
 
 use crate::binary::{RESULT_BIT, has_sdwa_result, op_sel_hi_bits, tied_half_bit};
 use crate::dpp::QUAD_PERM;
-use crate::{Accepts, Bundle, Counter, Encoding, Extension, Feature, File, Flags, Format, Inst, Modifiers, Op};
+use crate::syntax::{self, SELECTS, SPECIALS, UNUSED};
+use crate::{Accepts, Bundle, Encoding, Extension, File, Flags, Format, Inst, Modifiers, Op};
 use crate::{Operand, Options, Reg, Target, Traits, Type, Unit, Waits};
 
 impl Inst {
@@ -56,19 +57,6 @@ impl Reg {
 }
 
 const INLINE_FLOATS: [&str; 8] = ["0.5", "-0.5", "1.0", "-1.0", "2.0", "-2.0", "4.0", "-4.0"];
-const SPECIALS: [&str; 9] = [
-    "shared_base",
-    "shared_limit",
-    "private_base",
-    "private_limit",
-    "pops_exiting_wave_id",
-    "vccz",
-    "execz",
-    "scc",
-    "lds_direct",
-];
-const SELECTS: [&str; 7] = ["BYTE_0", "BYTE_1", "BYTE_2", "BYTE_3", "WORD_0", "WORD_1", "DWORD"];
-const UNUSED: [&str; 3] = ["UNUSED_PAD", "UNUSED_SEXT", "UNUSED_PRESERVE"];
 const OUTPUT_MODIFIERS: [&str; 4] = ["", " mul:2", " mul:4", " div:2"];
 
 fn print(f: &mut Formatter, target: &Target, inst: &Inst, is_dual: bool) -> fmt::Result {
@@ -179,7 +167,7 @@ impl Printer<'_, '_> {
         if waits == Waits::NONE || waits.pack(self.target) != packed {
             return self.next(format_args!("{packed:#x}"));
         }
-        for (counter, name) in [(Counter::Vm, "vmcnt"), (Counter::Exp, "expcnt"), (Counter::Lgkm, "lgkmcnt")] {
+        for (counter, name) in syntax::COUNTERS {
             if waits[counter] != Waits::ANY {
                 write!(self.f, " {name}({})", waits[counter])?;
             }
@@ -222,19 +210,11 @@ impl Printer<'_, '_> {
         if bits == default { Ok(()) } else { self.list(name, (0..count).map(|index| u32::from(bits >> index & 1))) }
     }
 
-    /// VOP3 lists the result's bit straight after its sources'.
     fn op_sel(&mut self) -> fmt::Result {
         let bits = self.inst.mods.op_sel;
         let bits = bits | ((bits >> RESULT_BIT) * tied_half_bit(self.inst.op, self.encoding));
-        match self.inst.op {
-            Op::V_PERMLANE16_B32 | Op::V_PERMLANEX16_B32 => self.bit_list("op_sel", bits, 0, 2),
-            op => {
-                let count =
-                    if matches!(op, Op::V_CVT_PK_FP8_F32 | Op::V_CVT_PK_BF8_F32) { 2 } else { self.source_count() };
-                let listed = bits & ((1 << count) - 1) | bits >> RESULT_BIT << count;
-                self.bit_list("op_sel", listed, 0, count + 1)
-            }
-        }
+        let listed = syntax::op_sel_order(self.inst.op, self.format).map(|bit| u32::from(bits >> bit & 1));
+        if bits == 0 { Ok(()) } else { self.list("op_sel", listed) }
     }
 
     fn packed_modifiers(&mut self) -> fmt::Result {
@@ -290,7 +270,7 @@ impl Printer<'_, '_> {
             }
             Extension::Sdwa { dst, unused, srcs, .. } => {
                 if has_sdwa_result(self.inst.op) {
-                    write!(self.f, " dst_sel:{} dst_unused:{}", SELECTS[dst as usize], UNUSED[unused as usize])?;
+                    write!(self.f, " dst_sel:{} dst_unused:{}", SELECTS[dst as usize], UNUSED[unused as usize].1)?;
                 }
                 let count = if self.format == Format::Vop1 { 1 } else { 2 };
                 (0..count).try_for_each(|index| write!(self.f, " src{index}_sel:{}", SELECTS[srcs[index] as usize]))
@@ -323,12 +303,7 @@ impl Printer<'_, '_> {
         } else {
             self.number("offset", imm)?;
         }
-        let has_scopes = self.target.has(Feature::SCOPE_BITS) && self.format != Format::Smem;
-        self.flag(Flags::GLC, if has_scopes { "sc0" } else { "glc" })?;
-        self.flag(Flags::SLC, if has_scopes { "nt" } else { "slc" })?;
-        let others =
-            [(Flags::DLC, "dlc"), (Flags::SC1, "sc1"), (Flags::LDS, "lds"), (Flags::GDS, "gds"), (Flags::TFE, "tfe")];
-        others.into_iter().try_for_each(|(flag, name)| self.flag(flag, name))
+        syntax::memory_flags(self.target, self.format).into_iter().try_for_each(|(flag, name)| self.flag(flag, name))
     }
 }
 
@@ -336,7 +311,7 @@ fn operand(target: &Target, operand: Operand, ty: Type) -> impl Display {
     fmt::from_fn(move |f| match operand {
         Operand::None => f.write_str("off"),
         Operand::Reg(reg) => reg.display(target).fmt(f),
-        Operand::Special(special) => write!(f, "src_{}", SPECIALS[special as usize]),
+        Operand::Special(special) => write!(f, "src_{}", SPECIALS[special as usize].1),
         Operand::Inline(code) => match code.checked_sub(crate::constant::FIRST_FLOAT).map(usize::from) {
             None => (operand.value(Type::I64).unwrap_or_default() as i64).fmt(f),
             Some(index) if index < INLINE_FLOATS.len() => f.write_str(INLINE_FLOATS[index]),

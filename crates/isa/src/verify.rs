@@ -6,7 +6,7 @@ use crate::dpp::NEW_BROADCAST;
 use crate::{
     Accepts, Element, Encoding, Extension, Feature, File, Flags, Format, Inst, Modifiers, Op, Operand, Options,
 };
-use crate::{Reg, Select, Special, Target, Traits, Type, Unit, Unused};
+use crate::{Bundle, Reg, Select, Special, Target, Traits, Type, Unit, Unused};
 
 /// An operand of an instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -67,9 +67,27 @@ fn require(holds: bool, fault: Fault) -> Result {
 
 /// Checks that the processor runs `inst` as it is written.
 pub fn verify(target: &Target, inst: &Inst) -> Result {
+    check_one(target, inst, true)
+}
+
+/// Checks that two instructions can issue as a VOPD pair, in this order.
+pub fn verify_dual(target: &Target, pair: &[Inst; 2]) -> Result {
+    check_pair(target, pair, true)
+}
+
+/// Checks only what an assembler does: that the encoding says what `bundle` says. Errata and operands of unclear
+/// meaning are left to whoever wrote it.
+pub fn verify_written(target: &Target, bundle: &Bundle) -> Result {
+    match bundle {
+        Bundle::One(inst) => check_one(target, inst, false),
+        Bundle::Dual(pair) => check_pair(target, pair, false),
+    }
+}
+
+fn check_one(target: &Target, inst: &Inst, is_strict: bool) -> Result {
     let encoding = target.encoding(inst.op).ok_or(Fault::NoSuchOpcode)?;
     require(!inst.long || encoding.long.is_some(), Fault::NoSuchForm)?;
-    let check = Check { target, inst, encoding, format: encoding.code(inst.long).format };
+    let check = Check { target, inst, encoding, format: encoding.code(inst.long).format, is_strict };
     check.operands()?;
     check.overlaps()?;
     check.extension()?;
@@ -80,10 +98,9 @@ pub fn verify(target: &Target, inst: &Inst) -> Result {
     }
 }
 
-/// Checks that two instructions can issue as a VOPD pair, in this order.
-pub fn verify_dual(target: &Target, pair: &[Inst; 2]) -> Result {
+fn check_pair(target: &Target, pair: &[Inst; 2], is_strict: bool) -> Result {
     for (half, inst) in pair.iter().enumerate() {
-        verify(target, inst)?;
+        check_one(target, inst, is_strict)?;
         let has_form = target.encoding(inst.op).is_some_and(|encoding| encoding.dual[half].is_some());
         let is_plain = !inst.long && inst.mods == Modifiers::default();
         require(has_form && is_plain && target.wave_size() == 32, Fault::NoSuchForm)?;
@@ -137,6 +154,8 @@ struct Check<'a> {
     inst: &'a Inst,
     encoding: &'a Encoding,
     format: Format,
+    /// Also check what an assembler lets through.
+    is_strict: bool,
 }
 
 impl Check<'_> {
@@ -158,14 +177,13 @@ impl Check<'_> {
             require(!implies_vcc || def == vcc, Fault::NotVcc(position))?;
         }
         for (index, &src) in inst.srcs.iter().enumerate() {
-            let (position, accepts) =
-                (Position::Src(index), self.encoding.extended_src(index, inst.long, inst.mods.extension));
+            let (position, accepts) = (Position::Src(index), self.accepts(index));
             require(accepts.allows(src), Fault::Kind(position))?;
             let Some(ty) = info.srcs[index] else { continue };
             match src {
                 Operand::Reg(reg) => self.register(reg, accepts, self.target.src_dwords(inst, index), position)?,
                 Operand::Inline(_) | Operand::Literal(_) => {
-                    require(self.holds_constant(index, ty), Fault::Kind(position))?
+                    require(!self.is_strict || self.holds_constant(index, ty), Fault::Kind(position))?
                 }
                 Operand::Special(special) => {
                     require(accepts.contains(Accepts::INLINE) && self.has_special(special, ty), Fault::Kind(position))?
@@ -173,10 +191,24 @@ impl Check<'_> {
                 Operand::None => {}
             }
             // LLVM's machine verifier refuses EXEC as a mask source.
-            require(!ty.is_mask() || src != self.target.exec().into(), Fault::Kind(position))?;
+            require(!self.is_strict || !ty.is_mask() || src != self.target.exec().into(), Fault::Kind(position))?;
             require(!(ty.is_mask() && (is_short || index == 3)) || src == vcc, Fault::NotVcc(position))?;
         }
         Ok(())
+    }
+
+    #[inline]
+    fn accepts(&self, index: usize) -> Accepts {
+        let accepts = self.encoding.extended_src(index, self.inst.long, self.inst.mods.extension);
+        match self.inst.mods.extension {
+            _ if self.is_strict => accepts,
+            Extension::Sdwa { .. } => accepts | (self.encoding.srcs[index] & Accepts::INLINE),
+            // `v_fmaak` and `v_fmamk` can name their literal twice.
+            Extension::None if index == 0 && self.encoding.srcs.contains(&Accepts::LITERAL) => {
+                accepts | Accepts::LITERAL
+            }
+            _ => accepts,
+        }
     }
 
     /// Whether the constant in source `index` has a clear meaning there, and a spelling.
@@ -225,6 +257,8 @@ impl Check<'_> {
             (File::Sgpr, Reg::M0_INDEX) => u32::from(Reg::M0_INDEX) + 1,
             (File::Sgpr, Reg::TTMP_INDEX..) => Reg::M0_INDEX.into(),
             (File::Sgpr, Reg::VCC_INDEX..) => Reg::TTMP_INDEX.into(),
+            // The flat scratch base and the XNACK mask.
+            (File::Sgpr, _) if !self.is_strict => Reg::VCC_INDEX.into(),
             (File::Vgpr, _) if accepts.contains(Accepts::HALF) && self.format.is_short_vector() => 128,
             (file, _) => self.target.addressable(file),
         };
@@ -242,7 +276,7 @@ impl Check<'_> {
         if info.defs[1].is_some_and(|ty| !ty.is_mask()) {
             require(inst.defs[1] == inst.srcs[0], Fault::NotTied(Position::Src(0)))?;
         }
-        if !self.target.is_early_clobber(inst.op) {
+        if !self.is_strict || !self.target.is_early_clobber(inst.op) {
             return Ok(());
         }
         for (index, src) in inst.srcs.iter().enumerate().filter(|&(index, _)| tied != Some(index)) {
@@ -307,6 +341,7 @@ impl Check<'_> {
         let Modifiers { imm, flags, .. } = self.inst.mods;
         let range = match self.format {
             _ if self.inst.op.is(Traits::BRANCH) => i16::MIN.into()..=i16::MAX.into(),
+            _ if self.inst.op == Op::S_ENDPGM && !self.is_strict => 0..=u16::MAX.into(),
             _ if !self.inst.op.is(Traits::IMMEDIATE) => 0..=0,
             Format::Sop1 => 0..=0xff,
             _ if self.inst.op.is(Traits::WRITES_M0) => 0..=0xf,
@@ -339,7 +374,7 @@ impl Check<'_> {
 
         let is_unreliable =
             matches!(op, Op::V_CVT_F32_FP8 | Op::V_CVT_F32_BF8) && self.target.has(Feature::FP8_VOP1_BUG);
-        require(!is_unreliable || self.is_sdwa(), Fault::NeedsSdwa)?;
+        require(!self.is_strict || !is_unreliable || self.is_sdwa(), Fault::NeedsSdwa)?;
         if op.unit() == Unit::Matrix && op.info().tied.is_none() {
             same_file([self.inst.defs[0], self.inst.srcs[2]])?;
         }
@@ -423,7 +458,7 @@ impl Check<'_> {
         let range = match op.is(Traits::TWO_OFFSETS) {
             _ if !has_offset => 0..=0,
             true => 0..=u16::MAX.into(),
-            false => self.target.offset_range(op, inst.srcs[2] != Operand::None),
+            false => self.target.offset_range(op, self.is_strict && inst.srcs[2] != Operand::None),
         };
         require(range.contains(&imm), Fault::Immediate(imm))?;
 

@@ -1,12 +1,10 @@
 //! Writes a module as assembly text, around the instructions that the caller prints.
 
-use std::collections::BTreeMap;
 use std::fmt::{self, Display, Write};
-
-use serde::Deserialize;
 
 use crate::descriptor::settings;
 use crate::layout::{Area, CodePadding};
+use crate::metadata::MetadataNode as Node;
 use crate::{Contents, Data, Descriptor, Error, Fixup, Half, Module, Symbol, Visibility};
 
 impl Module {
@@ -55,6 +53,7 @@ impl Module {
         }
         self.data.iter().try_for_each(|data| self.write_data(out, data))?;
 
+        // The YAML is made from the very bytes of the note.
         let metadata: Node = rmp_serde::from_slice(&self.metadata()).expect("the note holds only what a node can");
         write!(out, "\n\t.amdgpu_metadata\n---")?;
         metadata.write_yaml(out, 0, false)?;
@@ -120,17 +119,6 @@ impl Display for Name<'_> {
         }
         write!(f, "\"{}\"", self.0.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"))
     }
-}
-
-/// The metadata as a tree, so that the YAML is made from the very bytes of the note.
-#[derive(Deserialize)]
-#[serde(untagged)]
-enum Node {
-    Flag(bool),
-    Number(u64),
-    Text(String),
-    List(Vec<Node>),
-    Map(BTreeMap<String, Node>),
 }
 
 impl Node {

@@ -2,14 +2,14 @@
 
 use wavelift_isa::{Feature, File, Reg, Target};
 
-use crate::{Error, Function, Input, Inputs, Kernel};
+use crate::{Denormals, Error, Function, Input, Inputs, Kernel};
 
 /// Firmware that preloads arguments enters a kernel this far in; older firmware enters at its start.
 pub const PRELOAD_PROLOGUE_BYTES: u64 = 256;
-pub(crate) const ENTRY_ALIGN: u64 = 256;
+pub const ENTRY_ALIGN: u64 = 256;
 
 /// A bit field: its dword, lowest bit and width, and the assembler's name for it after `.amdhsa_`.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Field(usize, u32, u32, pub &'static str);
 
 const RSRC3: usize = 11;
@@ -20,10 +20,10 @@ const PROPERTIES: usize = 14;
 const LDS_BYTES: Field = Field(0, 0, 32, "group_segment_fixed_size");
 const SCRATCH_BYTES: Field = Field(1, 0, 32, "private_segment_fixed_size");
 const KERNARG_BYTES: Field = Field(2, 0, 32, "kernarg_size");
-const ACCUM_GRANULES: Field = Field(RSRC3, 0, 6, "accum_offset");
+pub(crate) const ACCUM_GRANULES: Field = Field(RSRC3, 0, 6, "accum_offset");
 const PREFETCH_LINES: Field = Field(RSRC3, 4, 6, "inst_pref_size");
-const VGPR_GRANULES: Field = Field(RSRC1, 0, 6, "next_free_vgpr");
-const SGPR_GRANULES: Field = Field(RSRC1, 6, 4, "next_free_sgpr");
+pub(crate) const VGPR_GRANULES: Field = Field(RSRC1, 0, 6, "next_free_vgpr");
+pub(crate) const SGPR_GRANULES: Field = Field(RSRC1, 6, 4, "next_free_sgpr");
 const ROUND_F32: Field = Field(RSRC1, 12, 2, "float_round_mode_32");
 const ROUND_F16_F64: Field = Field(RSRC1, 14, 2, "float_round_mode_16_64");
 const DENORMALS_F32: Field = Field(RSRC1, 16, 2, "float_denorm_mode_32");
@@ -37,9 +37,9 @@ const FORWARD_PROGRESS: Field = Field(RSRC1, 31, 1, "forward_progress");
 const SCRATCH_ENABLED: Field = Field(RSRC2, 0, 1, "enable_private_segment");
 /// The same bit, where scratch is not architected.
 const SCRATCH_WAVE_OFFSET: Field = Field(RSRC2, 0, 1, "system_sgpr_private_segment_wavefront_offset");
-const USER_SGPRS: Field = Field(RSRC2, 1, 5, "user_sgpr_count");
+pub(crate) const USER_SGPRS: Field = Field(RSRC2, 1, 5, "user_sgpr_count");
 const ITEM_DIMENSION: Field = Field(RSRC2, 11, 2, "system_vgpr_workitem_id");
-const WAVE32: Field = Field(PROPERTIES, 10, 1, "wavefront_size32");
+pub(crate) const WAVE32: Field = Field(PROPERTIES, 10, 1, "wavefront_size32");
 const DYNAMIC_STACK: Field = Field(PROPERTIES, 11, 1, "uses_dynamic_stack");
 const PRELOAD_DWORDS: Field = Field(PROPERTIES, 16, 7, "user_sgpr_kernarg_preload_length");
 const PRELOAD_OFFSET: Field = Field(PROPERTIES, 23, 9, "user_sgpr_kernarg_preload_offset");
@@ -58,9 +58,51 @@ const INPUTS: [Field; 11] = [
     Field(RSRC2, 10, 1, "system_sgpr_workgroup_info"),
 ];
 
-const ACCUM_GRANULE: u32 = 4;
+const SHARED_VGPRS: Field = Field(RSRC3, 0, 4, "shared_vgpr_count");
+const SPLIT_GROUPS: Field = Field(RSRC3, 16, 1, "tg_split");
+const EXCEPTIONS: [Field; 7] = [
+    Field(RSRC2, 24, 1, "exception_fp_ieee_invalid_op"),
+    Field(RSRC2, 25, 1, "exception_fp_denorm_src"),
+    Field(RSRC2, 26, 1, "exception_fp_ieee_div_zero"),
+    Field(RSRC2, 27, 1, "exception_fp_ieee_overflow"),
+    Field(RSRC2, 28, 1, "exception_fp_ieee_underflow"),
+    Field(RSRC2, 29, 1, "exception_fp_ieee_inexact"),
+    Field(RSRC2, 30, 1, "exception_int_div_zero"),
+];
+
+/// Every field that the target has, with its value if no directive gives one.
+pub(crate) fn defaults(target: &Target) -> Vec<(Field, u32)> {
+    let has = |feature| target.has(feature);
+    let always = [LDS_BYTES, SCRATCH_BYTES, KERNARG_BYTES, USER_SGPRS, ITEM_DIMENSION, DYNAMIC_STACK, VGPR_GRANULES];
+    let always = always.into_iter().chain([SGPR_GRANULES, ROUND_F32, ROUND_F16_F64, DENORMALS_F32, FP16_OVERFLOW]);
+    let inputs = Input::ALL.into_iter().zip(INPUTS).map(|(input, field)| {
+        let is_scratch_setup = matches!(input, Input::ScratchResource | Input::FlatScratchInit);
+        (field, (input == Input::GroupIdX).into(), !(is_scratch_setup && has(Feature::ARCHITECTED_SCRATCH)))
+    });
+    let others = [
+        (DENORMALS_F16_F64, Denormals::Keep as u32, true),
+        (DX10_CLAMP, 1, true),
+        (IEEE_MODE, 1, true),
+        (SCRATCH_ENABLED, 0, has(Feature::ARCHITECTED_SCRATCH)),
+        (SCRATCH_WAVE_OFFSET, 0, !has(Feature::ARCHITECTED_SCRATCH)),
+        (PRELOAD_DWORDS, 0, has(Feature::KERNARG_PRELOAD)),
+        (PRELOAD_OFFSET, 0, has(Feature::KERNARG_PRELOAD)),
+        (ACCUM_GRANULES, 0, has(Feature::AGPRS)),
+        (SPLIT_GROUPS, 0, has(Feature::AGPRS)),
+        (WAVE32, (target.wave_size() == 32).into(), has(Feature::WAVE32)),
+        (SHARED_VGPRS, 0, has(Feature::WAVE32)),
+        (WGP_MODE, (!target.cu_mode).into(), has(Feature::WGP_MODE)),
+        (MEMORY_ORDERED, 1, has(Feature::ORDERED_MEMORY_MODE)),
+        (FORWARD_PROGRESS, 1, has(Feature::ORDERED_MEMORY_MODE)),
+        (PREFETCH_LINES, 0, has(Feature::PREFETCH_SIZE)),
+    ];
+    let optional = inputs.chain(others).filter_map(|(field, value, exists)| exists.then_some((field, value)));
+    always.map(|field| (field, 0)).chain(optional).chain(EXCEPTIONS.map(|field| (field, 0))).collect()
+}
+
+pub(crate) const ACCUM_GRANULE: u32 = 4;
 const SGPR_GRANULE: u32 = 8;
-const PREFETCH_LINE_BYTES: usize = 128;
+const PREFETCH_LINE_BYTES: u64 = 128;
 
 /// A kernel's register counts, with inputs added.
 pub(crate) struct Registers {
@@ -163,52 +205,68 @@ pub(crate) fn settings(target: &Target, function: &Function, kernel: &Kernel, mu
         set(FORWARD_PROGRESS, 1);
     }
     if target.has(Feature::PREFETCH_SIZE) {
-        let lines = function.code.len().div_ceil(PREFETCH_LINE_BYTES);
-        set(PREFETCH_LINES, lines.min(PREFETCH_LINES.mask() as usize) as u32);
+        set(PREFETCH_LINES, Descriptor::prefetch_lines(function.code.len() as u64));
     }
 }
 
 impl Field {
-    fn mask(self) -> u32 {
+    /// The unit of a field that counts registers.
+    pub fn granule(self, target: &Target) -> Option<u32> {
+        match self {
+            VGPR_GRANULES => Some(target.vgpr_encoding_granule()),
+            ACCUM_GRANULES => Some(ACCUM_GRANULE),
+            SGPR_GRANULES => Some(SGPR_GRANULE),
+            _ => None,
+        }
+    }
+
+    pub fn mask(self) -> u32 {
         u32::MAX >> (32 - self.2)
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Descriptor([u32; 16]);
 
 impl Descriptor {
     pub const BYTES: u64 = 64;
     /// Where the entry's address is, as 64 bits relative to the descriptor's.
-    pub(crate) const ENTRY_FIELD: u64 = 16;
+    pub const ENTRY_FIELD: u64 = 16;
 
     /// The descriptor of a kernel within the limits, with no entry yet.
     pub(crate) fn new(target: &Target, function: &Function, kernel: &Kernel) -> Descriptor {
-        let mut words = [0; 16];
-        settings(target, function, kernel, |Field(word, shift, _, name), value| {
-            let encoded = match name {
-                _ if name == VGPR_GRANULES.3 => value.div_ceil(target.vgpr_encoding_granule()) - 1,
-                _ if name == ACCUM_GRANULES.3 => value / ACCUM_GRANULE - 1,
-                _ if name != SGPR_GRANULES.3 => value,
-                _ if target.processor.simd_sgprs.is_some() => {
-                    (value + target.processor.extra_sgprs).div_ceil(SGPR_GRANULE) - 1
-                }
-                _ => 0, // Every wave gets all the SGPRs.
-            };
-            words[word] |= encoded << shift;
+        let mut descriptor = Descriptor::default();
+        settings(target, function, kernel, |field, value| {
+            let reserved = if field == SGPR_GRANULES { target.processor.extra_sgprs } else { 0 };
+            descriptor.set(target, field, value + reserved);
         });
-        Descriptor(words)
+        descriptor
+    }
+
+    /// Fills an empty field. Registers are given by count, the reserved SGPRs included.
+    pub(crate) fn set(&mut self, target: &Target, field: Field, value: u32) {
+        let encoded = match field {
+            // Every wave gets all the SGPRs.
+            SGPR_GRANULES if target.processor.simd_sgprs.is_none() => 0,
+            _ => field.granule(target).map_or(value, |granule| value.max(1).div_ceil(granule) - 1),
+        };
+        self.0[field.0] |= encoded << field.1;
+    }
+
+    /// The value of `.amdhsa_inst_pref_size` for a kernel's code.
+    pub fn prefetch_lines(code_bytes: u64) -> u32 {
+        code_bytes.div_ceil(PREFETCH_LINE_BYTES).min(PREFETCH_LINES.mask().into()) as u32
     }
 
     pub(crate) fn from_bytes(bytes: &[u8; 64]) -> Descriptor {
         Descriptor(std::array::from_fn(|word| u32::from_le_bytes(bytes.as_chunks().0[word])))
     }
 
-    pub(crate) fn bytes(&self) -> impl Iterator<Item = u8> {
+    pub fn bytes(&self) -> impl Iterator<Item = u8> {
         self.0.into_iter().flat_map(u32::to_le_bytes)
     }
 
-    fn get(&self, field: Field) -> u32 {
+    pub(crate) fn get(&self, field: Field) -> u32 {
         self.0[field.0] >> field.1 & field.mask()
     }
 

@@ -3,14 +3,6 @@
 use object::write::elf::{Encoder, FileHeader, FileHeaderLayout, ProgramHeader, SectionHeader};
 use object::{LittleEndian, elf};
 
-pub(crate) const RELOCATION_ABS32_LO: u32 = 1;
-pub(crate) const RELOCATION_ABS32_HI: u32 = 2;
-pub(crate) const RELOCATION_ABS64: u32 = 3;
-pub(crate) const RELOCATION_REL64: u32 = 5;
-pub(crate) const RELOCATION_ABS32: u32 = 6;
-pub(crate) const RELOCATION_REL32_LO: u32 = 10;
-pub(crate) const RELOCATION_REL32_HI: u32 = 11;
-pub(crate) const RELOCATION_RELATIVE64: u32 = 13;
 pub(crate) const OS_ABI_AMDHSA: u8 = 64;
 
 const PAGE: u64 = 0x1000;

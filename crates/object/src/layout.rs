@@ -7,16 +7,18 @@ use wavelift_isa::{Op, Target};
 use crate::descriptor::check_limits;
 use crate::{Contents, Data, Descriptor, Error, Module, Symbol};
 
-const S_NOP: u32 = 0xBF80_0000;
+/// What fills the gaps in code.
+pub const S_NOP: u32 = 0xBF80_0000;
 const S_CODE_END: u32 = 0xBF9F_0000;
 
 /// The most that a file holds of one variable, and the most that a variable may be aligned.
-const MAX_STORED_BYTES: u64 = 1 << 30;
-const MAX_ZERO_BYTES: u64 = 1 << 40;
-const MAX_ALIGN: u64 = 1 << 20;
+pub const MAX_STORED_BYTES: u64 = 1 << 30;
+pub const MAX_ZERO_BYTES: u64 = 1 << 40;
+pub const MAX_ALIGN: u64 = 1 << 20;
 
+/// One of the four sections that an object has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Area {
+pub enum Area {
     ReadOnly,
     Code,
     Writable,
@@ -24,7 +26,7 @@ pub(crate) enum Area {
 }
 
 impl Area {
-    pub fn of(data: &Data) -> Area {
+    pub(crate) fn of(data: &Data) -> Area {
         match &data.contents {
             // The loader writes the pointers, even those of a constant.
             contents if !data.writable && contents.pointers().is_empty() => Area::ReadOnly,
@@ -52,14 +54,15 @@ impl CodePadding {
     }
 }
 
-#[derive(Clone, Copy)]
-pub(crate) struct Place {
+#[derive(Clone, Copy, Debug)]
+pub struct Place {
     pub area: Area,
     pub offset: u64,
 }
 
-#[derive(Default)]
-pub(crate) struct Image {
+/// The contents of a section.
+#[derive(Debug, Default)]
+pub struct Image {
     /// Empty for [`Area::Zeros`].
     pub bytes: Vec<u8>,
     pub size: u64,
@@ -67,7 +70,8 @@ pub(crate) struct Image {
 }
 
 impl Image {
-    fn reserve(&mut self, align: u64, size: u64) -> u64 {
+    /// Grows `size` alone, and returns where the new room starts.
+    pub fn reserve(&mut self, align: u64, size: u64) -> u64 {
         let offset = self.size.next_multiple_of(align);
         self.size = offset + size;
         self.align = self.align.max(align);

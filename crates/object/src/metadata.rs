@@ -1,6 +1,7 @@
 //! The metadata note, from which the runtime learns each kernel's arguments. It is MessagePack.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::ops::Not;
 
 use serde::{Deserialize, Serialize};
@@ -206,10 +207,30 @@ pub(crate) struct Metadata<'a> {
     pub kernels: Vec<KernelMetadata<'a>>,
     #[serde(rename = "amdhsa.printf", default, skip_serializing_if = "<[_]>::is_empty")]
     pub printf: Cow<'a, [String]>,
-    #[serde(rename = "amdhsa.target")]
+    #[serde(rename = "amdhsa.target", default)]
     target: String,
     #[serde(rename = "amdhsa.version")]
     version: [u32; 2],
+}
+
+/// The metadata as a tree, as its YAML has it.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum MetadataNode {
+    Flag(bool),
+    Number(u64),
+    Text(String),
+    List(Vec<MetadataNode>),
+    Map(BTreeMap<String, MetadataNode>),
+}
+
+impl MetadataNode {
+    /// The note's contents and the descriptors that it names, or what the runtime would miss in it.
+    pub fn encode(&self) -> Result<(Vec<u8>, Vec<String>), String> {
+        let bytes = rmp_serde::to_vec(self).map_err(|error| error.to_string())?;
+        let metadata: Metadata = rmp_serde::from_slice(&bytes).map_err(|error| error.to_string())?;
+        Ok((bytes, metadata.kernels.into_iter().map(|kernel| kernel.symbol).collect()))
+    }
 }
 
 pub(crate) fn descriptor_name(function: &Function) -> String {

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::fmt::Display;
+use std::ops::Range;
 
 use object::read::elf::{FileHeader, ProgramHeader, Rela, SectionHeader, SectionTable, Sym};
 use object::{LittleEndian as LE, SymbolIndex, elf};
@@ -9,12 +10,21 @@ use wavelift_isa::Target;
 
 use crate::descriptor::ENTRY_ALIGN;
 use crate::metadata::{Metadata, NOTE_OWNER, NOTE_TYPE};
-use crate::{Descriptor, Error, KernelMetadata, Version, elf_file};
+use crate::{Descriptor, Error, KernelMetadata, RelocationKind, Version, elf_file};
 
 type Header = elf::FileHeader64<LE>;
 
 /// The highest address that a code object may use.
 const MAX_IMAGE_BYTES: u64 = 1 << 32;
+
+/// The relocations that the loader applies, each with the bytes of the address that it stores.
+const LOADER_RELOCATIONS: [(RelocationKind, Range<usize>); 5] = [
+    (RelocationKind::Absolute32, 0..4),
+    (RelocationKind::Absolute32Low, 0..4),
+    (RelocationKind::Absolute32High, 4..8),
+    (RelocationKind::Absolute64, 0..8),
+    (RelocationKind::Loaded64, 0..8),
+];
 
 /// A part of the loaded image. Past `bytes` it is zero.
 #[derive(Clone, Debug)]
@@ -146,12 +156,12 @@ impl CodeObject {
                     value = value.wrapping_add(symbol.st_value(LE));
                 }
                 let value = value.to_le_bytes();
-                let value = match relocation.r_type(LE, false).0 {
-                    elf_file::RELOCATION_ABS32 | elf_file::RELOCATION_ABS32_LO => &value[..4],
-                    elf_file::RELOCATION_ABS32_HI => &value[4..],
-                    elf_file::RELOCATION_ABS64 | elf_file::RELOCATION_RELATIVE64 => &value[..],
-                    kind => return Err(unloadable(format_args!("the loader cannot apply relocations of type {kind}"))),
-                };
+                let kind = relocation.r_type(LE, false).0;
+                let (_, bytes) = LOADER_RELOCATIONS
+                    .into_iter()
+                    .find(|&(known, _)| known as u32 == kind)
+                    .ok_or_else(|| unloadable(format_args!("the loader cannot apply relocations of type {kind}")))?;
+                let value = &value[bytes];
                 let address = self.base.wrapping_add(relocation.r_offset(LE));
                 let slot = self.segment_at(address).and_then(|index| {
                     let segment = &mut self.segments[index];

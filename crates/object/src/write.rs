@@ -1,51 +1,32 @@
-//! Writes a module as a linked code object or as a relocatable one.
+//! Writes an object as a linked code object or as a relocatable one.
 //!
 //! Both come from one list of symbols and one of relocations. Linking applies the relative relocations and leaves the
 //! loader only the pointers in data, so a module without those has no `.rela.dyn`, which tinygrad cannot load.
-
-use std::borrow::Cow;
 
 use object::elf;
 use object::write::elf::{FileHeader, Rel, SectionHeader, Sym};
 
 use crate::elf_file::{self, ElfFile, Strings, encoder};
-use crate::layout::{Area, Layout, Place};
-use crate::metadata::{NOTE_OWNER, NOTE_TYPE, descriptor_name};
-use crate::{Descriptor, Error, Half, Module, Symbol, Visibility};
-
-struct Definition<'a> {
-    name: Cow<'a, str>,
-    /// `None` for a descriptor.
-    symbol: Option<Symbol>,
-    place: Place,
-    size: u64,
-    visibility: Visibility,
-}
-
-struct Relocation {
-    place: Place,
-    kind: u32,
-    symbol: Symbol,
-    addend: i64,
-}
+use crate::metadata::{NOTE_OWNER, NOTE_TYPE};
+use crate::{Area, Definition, Error, Image, Place, Relocation, RelocationKind, SymbolKind, Unlinked, Visibility};
 
 /// A file under construction, with the index of each [`Area`]'s section, or 0 where it has none.
-struct Writer<'a> {
-    module: &'a Module,
-    layout: Layout,
+struct Writer {
+    images: [Image; 4],
     file: ElfFile,
     areas: [u32; 4],
 }
 
-impl Module {
+impl Unlinked<'_> {
     /// The code object, ready to load.
-    pub fn link(&self) -> Result<Vec<u8>, Error> {
-        let mut writer = Writer::new(self, elf::ET_DYN)?;
-        let (all, relocations) =
-            (writer.definitions(|visibility| visibility != Visibility::Exported), writer.relocations());
+    pub fn link(mut self) -> Result<Vec<u8>, Error> {
+        self.prepare_to_link()?;
+        let mut writer = Writer::new(&mut self, elf::ET_DYN);
+        let mut all: Vec<_> = self.symbols.iter().filter(|definition| definition.place.is_some()).collect();
+        all.sort_by_key(|definition| definition.visibility == Visibility::Exported);
         let exported = &all[all.partition_point(|definition| definition.visibility != Visibility::Exported)..];
         let (encoder, chains) = (encoder(), exported.len() as u32 + 1);
-        let pointers = relocations.iter().filter(|relocation| relocation.kind == elf_file::RELOCATION_ABS64).count();
+        let pointers = self.relocations.iter().filter(|it| it.kind == RelocationKind::Absolute64).count();
         let pointer_bytes = pointers as u64 * encoder.rel_size(true);
 
         let [dynsym, dynstr] = writer.add_symbol_table(true, exported, 0);
@@ -66,7 +47,7 @@ impl Module {
 
         writer.fill_symbol_table(dynsym, exported, 0);
         writer.fill_symbol_table(symtab, &all, locals);
-        let for_loader = writer.apply(&relocations);
+        let for_loader = writer.apply(&self);
         let file = &mut writer.file;
         let mut entries = vec![
             (elf::DT_SYMTAB, file.section(dynsym).header.sh_addr),
@@ -92,30 +73,25 @@ impl Module {
     }
 
     /// An object file for a linker.
-    pub fn relocatable(&self) -> Result<Vec<u8>, Error> {
-        let mut writer = Writer::new(self, elf::ET_REL)?;
-        let (all, relocations) =
-            (writer.definitions(|visibility| visibility == Visibility::Local), writer.relocations());
+    pub fn relocatable(mut self) -> Vec<u8> {
+        let mut writer = Writer::new(&mut self, elf::ET_REL);
+        let mut order: Vec<_> = (0..self.symbols.len()).collect();
+        order.sort_by_key(|&index| self.symbols[index].visibility != Visibility::Local);
+        let all: Vec<_> = order.iter().map(|&index| &self.symbols[index]).collect();
         let locals = all.partition_point(|definition| definition.visibility == Visibility::Local);
         writer.add_areas([Area::Code, Area::ReadOnly, Area::Writable, Area::Zeros], &all);
         let [symtab, _] = writer.add_symbol_table(false, &all, locals);
         writer.fill_symbol_table(symtab, &all, locals);
 
-        let slot = |symbol| match symbol {
-            Symbol::Function(index) => index as usize,
-            Symbol::Data(index) => self.functions.len() + index as usize,
-        };
-        let mut numbers = vec![0; self.functions.len() + self.data.len()];
-        for (number, definition) in (1..).zip(&all) {
-            definition.symbol.into_iter().for_each(|symbol| numbers[slot(symbol)] = number);
-        }
+        let mut numbers = vec![0; order.len()];
+        (1..).zip(order).for_each(|(number, index)| numbers[index] = number);
         for (area, name) in
             [(Area::Code, ".rela.text"), (Area::ReadOnly, ".rela.rodata"), (Area::Writable, ".rela.data")]
         {
             let mut bytes = Vec::new();
-            for relocation in relocations.iter().filter(|relocation| relocation.place.area == area) {
+            for relocation in self.relocations.iter().filter(|relocation| relocation.place.area == area) {
                 let Relocation { place, kind, symbol, addend } = *relocation;
-                push_relocation(&mut bytes, place.offset, kind, numbers[slot(symbol)], addend);
+                push_relocation(&mut bytes, place.offset, kind, numbers[symbol], addend);
             }
             if !bytes.is_empty() {
                 let mut header = encoder().relocation_section_header(true);
@@ -125,12 +101,12 @@ impl Module {
             }
         }
         writer.file.place();
-        Ok(writer.file.write())
+        writer.file.write()
     }
 }
 
-fn push_relocation(table: &mut Vec<u8>, r_offset: u64, kind: u32, r_sym: u32, r_addend: i64) {
-    encoder().relocation(table, true, &Rel { r_offset, r_sym, r_type: elf::RelocationType(kind), r_addend });
+fn push_relocation(table: &mut Vec<u8>, r_offset: u64, kind: RelocationKind, r_sym: u32, r_addend: i64) {
+    encoder().relocation(table, true, &Rel { r_offset, r_sym, r_type: elf::RelocationType(kind as u32), r_addend });
 }
 
 fn note(metadata: &[u8]) -> Vec<u8> {
@@ -143,89 +119,30 @@ fn note(metadata: &[u8]) -> Vec<u8> {
     note
 }
 
-impl<'a> Writer<'a> {
-    fn new(module: &'a Module, e_type: elf::FileType) -> Result<Writer<'a>, Error> {
-        let layout = Layout::new(module)?;
+impl Writer {
+    /// Takes the images out of `object`.
+    fn new(object: &mut Unlinked, e_type: elf::FileType) -> Writer {
         let mut file = ElfFile::new(FileHeader {
             os_abi: elf::OsAbi(elf_file::OS_ABI_AMDHSA),
-            abi_version: module.version.abi(),
+            abi_version: object.version.abi(),
             e_type,
             e_machine: elf::EM_AMDGPU,
             e_entry: 0,
-            e_flags: elf::FileFlags(module.target.elf_flags()),
+            e_flags: elf::FileFlags(object.target.elf_flags()),
         });
         let header =
             SectionHeader { sh_type: elf::SHT_NOTE, sh_flags: elf::SHF_ALLOC, sh_addralign: 4, ..Default::default() };
-        file.add_bytes(".note", header, note(&module.metadata()));
-        Ok(Writer { module, layout, file, areas: [0; 4] })
-    }
-
-    /// Every symbol, the local ones first as ELF demands.
-    fn definitions(&self, is_local: fn(Visibility) -> bool) -> Vec<Definition<'a>> {
-        let define = |symbol, name: &'a str, size, visibility| Definition {
-            name: name.into(),
-            symbol: Some(symbol),
-            place: self.layout.place(symbol),
-            size,
-            visibility,
-        };
-        let mut all = Vec::new();
-        for (index, function) in (0..).zip(&self.module.functions) {
-            all.push(define(
-                Symbol::Function(index),
-                &function.name,
-                function.code.len() as u64,
-                function.visibility(),
-            ));
+        if let Some(metadata) = &object.metadata {
+            file.add_bytes(".note", header, note(metadata));
         }
-        for (nth, (_, function, _)) in self.module.kernels().enumerate() {
-            let (name, place) = (descriptor_name(function).into(), Layout::descriptor(nth));
-            all.push(Definition {
-                name,
-                symbol: None,
-                place,
-                size: Descriptor::BYTES,
-                visibility: Visibility::Exported,
-            });
-        }
-        for (index, data) in (0..).zip(&self.module.data) {
-            all.push(define(Symbol::Data(index), &data.name, data.contents.size(), data.visibility));
-        }
-        let (mut locals, globals): (Vec<_>, Vec<_>) =
-            all.into_iter().partition(|definition| is_local(definition.visibility));
-        locals.extend(globals);
-        locals
-    }
-
-    fn relocations(&self) -> Vec<Relocation> {
-        let mut all = Vec::new();
-        let mut add = |owner: Place, offset, kind, symbol, addend| {
-            all.push(Relocation { place: Place { offset: owner.offset + offset, ..owner }, kind, symbol, addend });
-        };
-        for (index, function) in (0..).zip(&self.module.functions) {
-            for fixup in &function.fixups {
-                let kind =
-                    if fixup.half == Half::Low { elf_file::RELOCATION_REL32_LO } else { elf_file::RELOCATION_REL32_HI };
-                add(self.layout.place(Symbol::Function(index)), fixup.offset.into(), kind, fixup.symbol, fixup.addend);
-            }
-        }
-        for (nth, (index, ..)) in self.module.kernels().enumerate() {
-            let (field, entry) = (Descriptor::ENTRY_FIELD, Symbol::Function(index as u32));
-            add(Layout::descriptor(nth), field, elf_file::RELOCATION_REL64, entry, field as i64);
-        }
-        for (index, data) in (0..).zip(&self.module.data) {
-            let place = self.layout.place(Symbol::Data(index));
-            for pointer in data.contents.pointers() {
-                add(place, pointer.offset, elf_file::RELOCATION_ABS64, pointer.symbol, pointer.addend);
-            }
-        }
-        all
+        Writer { images: std::mem::take(&mut object.images), file, areas: [0; 4] }
     }
 
     /// Adds a section for each of `areas` that has something in it.
-    fn add_areas<const N: usize>(&mut self, areas: [Area; N], definitions: &[Definition]) {
+    fn add_areas<const N: usize>(&mut self, areas: [Area; N], definitions: &[&Definition]) {
         for area in areas {
-            if area != Area::Code && !definitions.iter().any(|definition| definition.place.area == area) {
+            let has_symbol = || definitions.iter().filter_map(|it| it.place).any(|place| place.area == area);
+            if area != Area::Code && self.images[area as usize].size == 0 && !has_symbol() {
                 continue;
             }
             let (name, sh_type, sh_flags) = match area {
@@ -234,7 +151,7 @@ impl<'a> Writer<'a> {
                 Area::Writable => (".data", elf::SHT_PROGBITS, elf::SHF_ALLOC | elf::SHF_WRITE),
                 Area::Zeros => (".bss", elf::SHT_NOBITS, elf::SHF_ALLOC | elf::SHF_WRITE),
             };
-            let image = std::mem::take(&mut self.layout.images[area as usize]);
+            let image = std::mem::take(&mut self.images[area as usize]);
             let header = SectionHeader { sh_type, sh_flags, sh_addralign: image.align, ..Default::default() };
             let index = self.file.add(name, header, image.size);
             self.file.section(index).bytes = image.bytes;
@@ -243,7 +160,7 @@ impl<'a> Writer<'a> {
     }
 
     /// Adds a symbol table, still empty, and its strings.
-    fn add_symbol_table(&mut self, dynamic: bool, definitions: &[Definition], locals: usize) -> [u32; 2] {
+    fn add_symbol_table(&mut self, dynamic: bool, definitions: &[&Definition], locals: usize) -> [u32; 2] {
         let (encoder, locals) = (encoder(), locals as u32 + 1);
         let (size, mut strings) = ((definitions.len() as u64 + 1) * encoder.sym_size(), Strings::new());
         for definition in definitions {
@@ -261,24 +178,33 @@ impl<'a> Writer<'a> {
         [table, strings]
     }
 
-    fn fill_symbol_table(&mut self, table: u32, definitions: &[Definition], locals: usize) {
+    fn fill_symbol_table(&mut self, table: u32, definitions: &[&Definition], locals: usize) {
         let (mut bytes, mut st_name) = (Vec::with_capacity(self.file.section(table).header.sh_size as usize), 1);
         encoder().null_symbol(&mut bytes);
         for (index, definition) in definitions.iter().enumerate() {
-            let binding = if index < locals { elf::STB_LOCAL } else { elf::STB_GLOBAL };
-            let kind = if definition.place.area == Area::Code { elf::STT_FUNC } else { elf::STT_OBJECT };
+            let binding = match definition.is_weak {
+                _ if index < locals => elf::STB_LOCAL,
+                true => elf::STB_WEAK,
+                false => elf::STB_GLOBAL,
+            };
+            let kind = match definition.kind {
+                SymbolKind::Label => elf::STT_NOTYPE,
+                SymbolKind::Function => elf::STT_FUNC,
+                SymbolKind::Data => elf::STT_OBJECT,
+            };
             let visibility = match definition.visibility {
                 Visibility::Local => elf::STV_DEFAULT,
                 Visibility::Hidden => elf::STV_HIDDEN,
+                Visibility::Exported if definition.place.is_none() => elf::STV_DEFAULT,
                 Visibility::Exported => elf::STV_PROTECTED,
             };
             let symbol = Sym {
-                section: Some(self.areas[definition.place.area as usize]),
+                section: definition.place.map(|place| self.areas[place.area as usize]),
                 st_name,
                 st_info: elf::SymbolInfo::new(binding, kind),
                 st_other: elf::SymbolOther(0).with_visibility(visibility),
                 st_shndx: elf::SHN_UNDEF,
-                st_value: self.address(definition.place),
+                st_value: definition.place.map_or(0, |place| self.address(place)),
                 st_size: definition.size,
             };
             encoder().symbol(&mut bytes, &symbol);
@@ -292,18 +218,18 @@ impl<'a> Writer<'a> {
     }
 
     /// Applies the relative relocations, and returns a table of the rest.
-    fn apply(&mut self, relocations: &[Relocation]) -> Vec<u8> {
+    fn apply(&mut self, object: &Unlinked) -> Vec<u8> {
         let mut for_loader = Vec::new();
-        for &Relocation { place, kind, symbol, addend } in relocations {
-            let (here, there) =
-                (self.address(place), self.address(self.layout.place(symbol)).wrapping_add_signed(addend));
+        for &Relocation { place, kind, symbol, addend } in &object.relocations {
+            let there = object.symbols[symbol].place.map_or(0, |place| self.address(place));
+            let (here, there) = (self.address(place), there.wrapping_add_signed(addend));
             let distance = there.wrapping_sub(here).to_le_bytes();
             let value = match kind {
-                elf_file::RELOCATION_REL32_LO => &distance[..4],
-                elf_file::RELOCATION_REL32_HI => &distance[4..],
-                elf_file::RELOCATION_REL64 => &distance[..],
+                RelocationKind::Relative32 | RelocationKind::Relative32Low => &distance[..4],
+                RelocationKind::Relative32High => &distance[4..],
+                RelocationKind::Relative64 => &distance[..],
                 _ => {
-                    push_relocation(&mut for_loader, here, elf_file::RELOCATION_RELATIVE64, 0, there as i64);
+                    push_relocation(&mut for_loader, here, RelocationKind::Loaded64, 0, there as i64);
                     continue;
                 }
             };

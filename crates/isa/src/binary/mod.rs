@@ -39,7 +39,7 @@ const SPECIALS: [(Special, u32); 9] = [
 ];
 
 /// The bit of `op_sel` that belongs to the result.
-pub(crate) const RESULT_BIT: usize = 3;
+pub const RESULT_BIT: usize = 3;
 
 /// Where an operand is in the code.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -103,7 +103,7 @@ pub(crate) fn op_sel_hi_bits(op: Op, encoding: &Encoding) -> u8 {
 }
 
 /// Whether an opcode's SDWA form can select a part of the result.
-pub(crate) fn has_sdwa_result(op: Op) -> bool {
+pub fn has_sdwa_result(op: Op) -> bool {
     !op.is(Traits::COMPARE)
         && !matches!(op, Op::V_CVT_F32_FP8 | Op::V_CVT_F32_BF8 | Op::V_CVT_PK_F32_FP8 | Op::V_CVT_PK_F32_BF8)
 }

@@ -1,0 +1,63 @@
+//! The words of assembly text that both the printer and a parser need.
+
+use crate::binary::{self, RESULT_BIT};
+use crate::encoding::MNEMONICS;
+use crate::{Counter, Encoding, Feature, Flags, Format, Op, Special, Target, Unused};
+
+/// Text puts `src_` before each name.
+pub const SPECIALS: [(Special, &str); 9] = [
+    (Special::SharedBase, "shared_base"),
+    (Special::SharedLimit, "shared_limit"),
+    (Special::PrivateBase, "private_base"),
+    (Special::PrivateLimit, "private_limit"),
+    (Special::PopsExitingWaveId, "pops_exiting_wave_id"),
+    (Special::Vccz, "vccz"),
+    (Special::Execz, "execz"),
+    (Special::Scc, "scc"),
+    (Special::LdsDirect, "lds_direct"),
+];
+/// In the order of [`Select::ALL`](crate::Select::ALL).
+pub const SELECTS: [&str; 7] = ["BYTE_0", "BYTE_1", "BYTE_2", "BYTE_3", "WORD_0", "WORD_1", "DWORD"];
+pub const UNUSED: [(Unused, &str); 3] =
+    [(Unused::Pad, "UNUSED_PAD"), (Unused::SignExtend, "UNUSED_SEXT"), (Unused::Preserve, "UNUSED_PRESERVE")];
+/// The counters that `s_waitcnt` names.
+pub const COUNTERS: [(Counter, &str); 3] =
+    [(Counter::Vm, "vmcnt"), (Counter::Exp, "expcnt"), (Counter::Lgkm, "lgkmcnt")];
+
+/// The flags that follow a memory instruction's offset.
+pub fn memory_flags(target: &Target, format: Format) -> [(Flags, &'static str); 7] {
+    let has_scopes = target.has(Feature::SCOPE_BITS) && format != Format::Smem;
+    [
+        (Flags::GLC, if has_scopes { "sc0" } else { "glc" }),
+        (Flags::SLC, if has_scopes { "nt" } else { "slc" }),
+        (Flags::DLC, "dlc"),
+        (Flags::SC1, "sc1"),
+        (Flags::LDS, "lds"),
+        (Flags::GDS, "gds"),
+        (Flags::TFE, "tfe"),
+    ]
+}
+
+/// The bit of `op_sel` that each entry of its list stands for. VOP3 lists the result's straight after its sources'.
+pub fn op_sel_order(op: Op, format: Format) -> impl Iterator<Item = usize> {
+    let sources = op.info().srcs[..3].iter().flatten().count();
+    let (sources, has_result) = match op {
+        Op::V_PERMLANE16_B32 | Op::V_PERMLANEX16_B32 => (2, false),
+        Op::V_CVT_PK_FP8_F32 | Op::V_CVT_PK_BF8_F32 => (2, true),
+        _ => (sources, format != Format::Vop3p),
+    };
+    (0..sources).chain(has_result.then_some(RESULT_BIT))
+}
+
+/// `op_sel` as an instruction holds it, given the bits that text sets.
+pub fn written_op_sel(op: Op, encoding: &Encoding, bits: u8) -> u8 {
+    bits & !binary::tied_half_bit(op, encoding)
+}
+
+pub use binary::{RESULT_BIT as OP_SEL_RESULT_BIT, has_sdwa_result};
+
+/// The opcodes that any family spells `mnemonic`, in lower case.
+pub fn opcodes_spelled(mnemonic: &str) -> impl Iterator<Item = Op> + Clone {
+    let first = MNEMONICS.partition_point(|row| row.0 < mnemonic);
+    MNEMONICS[first..].iter().take_while(move |row| row.0 == mnemonic).map(|row| row.1)
+}

@@ -73,6 +73,7 @@ impl Callee {
             "amdgcn.ldexp" => Callee::Intrinsic(Intrinsic::Ldexp),
             "amdgcn.atomic.inc" => Callee::Atomic(AtomicOp::UIncWrap),
             "amdgcn.atomic.dec" => Callee::Atomic(AtomicOp::UDecWrap),
+            "amdgcn.global.atomic.csub" => Callee::Atomic(AtomicOp::USubSat),
             "amdgcn.atomic.cond.sub.u32" => Callee::Atomic(AtomicOp::USubCond),
             "amdgcn.ds.fadd" | "amdgcn.global.atomic.fadd" | "amdgcn.flat.atomic.fadd" => {
                 Callee::Atomic(AtomicOp::FAdd)

@@ -1,5 +1,6 @@
 //! The `wavelift` command. It exits with 0 when done, 1 if the input is wrong or unsupported, and 2 on wrong usage.
 
+mod compile;
 mod output;
 mod run;
 
@@ -11,12 +12,15 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(name = "wavelift", version)]
 enum Command {
+    /// Compile LLVM IR to a code object
+    Compile(compile::Arguments),
     /// Run a kernel of a code object on the simulator
     Run(run::Arguments),
 }
 
 fn main() -> ExitCode {
     let result = match Command::parse() {
+        Command::Compile(arguments) => compile::compile(&arguments),
         Command::Run(arguments) => run::run(&arguments),
     };
     result.map_or_else(

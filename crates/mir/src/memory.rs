@@ -47,4 +47,6 @@ pub struct Memory {
     pub nontemporal: bool,
     /// A load of memory that nothing writes before it.
     pub invariant: bool,
+    /// The address is a multiple of two to this power.
+    pub align_log2: u8,
 }

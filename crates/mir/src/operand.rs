@@ -28,6 +28,8 @@ impl<'a> Operand<'a> {
             1 if ty.is_mask() => Type::U32,
             // A matrix accumulator repeats one element.
             2.. if op.unit() == Unit::Matrix => Type { lanes: 1, ..ty },
+            // So does a pair of floats whose bit of `op_sel_hi` is clear.
+            2 if ty.is_packed() && self.parts[0].arg == self.parts[1].arg => Type { lanes: 1, ..ty },
             _ => ty,
         };
         wavelift_isa::Operand::constant(bits, ty)

@@ -1,1 +1,27 @@
 //! A compiler from LLVM IR to AMD GPU code objects.
+//!
+//! ```
+//! use wavelift::{Options, Target};
+//!
+//! let source = "
+//!     define amdgpu_kernel void @answer(ptr addrspace(1) %out) {
+//!       store i32 42, ptr addrspace(1) %out
+//!       ret void
+//!     }";
+//! let compiled = wavelift::compile(source.as_bytes(), &Options::new(Target::parse("gfx942")?))?;
+//! assert!(compiled.bytes.starts_with(b"\x7fELF"));
+//! assert_eq!(compiled.kernels[0].name, "answer");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod arguments;
+mod describe;
+mod options;
+mod output;
+mod pipeline;
+mod symbols;
+
+pub use options::{Emit, Options};
+pub use pipeline::{Compiled, KernelReport, compile};
+pub use wavelift_ir::Error;
+pub use wavelift_isa::{Target, TargetError};

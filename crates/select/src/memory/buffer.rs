@@ -1,0 +1,206 @@
+//! Buffer intrinsics, and the loads that write LDS directly.
+
+use wavelift_ir::{AddressSpace, AtomicOp, Body, Intrinsic, Op, Value};
+use wavelift_isa::{Feature, Flags, Op as Hw, Operand, Unit};
+use wavelift_mir::{Arg, Bank, Memory, Spaces};
+
+use super::opcodes::{self, Width};
+use super::{Address, Data};
+use crate::emit::Args;
+use crate::selector::Selector;
+
+/// The bit of a buffer intrinsic's last operand that makes it volatile.
+const VOLATILE: u32 = 1 << 31;
+
+#[derive(Clone, Copy)]
+enum Kind {
+    Load,
+    AtomicLoad,
+    LoadToLds,
+    Store,
+    Atomic(AtomicOp),
+    CompareAndSwap,
+}
+
+/// A buffer intrinsic: what it does, and whether it has an index.
+#[derive(Clone, Copy)]
+struct Form {
+    kind: Kind,
+    is_indexed: bool,
+}
+
+impl Form {
+    fn of(intrinsic: Intrinsic) -> Option<Form> {
+        use Intrinsic::*;
+        let kind = match intrinsic {
+            RawPtrBufferLoad | StructPtrBufferLoad => Kind::Load,
+            RawPtrAtomicBufferLoad | StructPtrAtomicBufferLoad => Kind::AtomicLoad,
+            RawPtrBufferLoadLds | StructPtrBufferLoadLds => Kind::LoadToLds,
+            RawPtrBufferStore | StructPtrBufferStore => Kind::Store,
+            RawPtrBufferAtomicCmpswap | StructPtrBufferAtomicCmpswap => Kind::CompareAndSwap,
+            RawPtrBufferAtomicSwap | StructPtrBufferAtomicSwap => Kind::Atomic(AtomicOp::Xchg),
+            RawPtrBufferAtomicAdd | StructPtrBufferAtomicAdd => Kind::Atomic(AtomicOp::Add),
+            RawPtrBufferAtomicSub | StructPtrBufferAtomicSub => Kind::Atomic(AtomicOp::Sub),
+            RawPtrBufferAtomicSmin | StructPtrBufferAtomicSmin => Kind::Atomic(AtomicOp::Min),
+            RawPtrBufferAtomicUmin | StructPtrBufferAtomicUmin => Kind::Atomic(AtomicOp::UMin),
+            RawPtrBufferAtomicSmax | StructPtrBufferAtomicSmax => Kind::Atomic(AtomicOp::Max),
+            RawPtrBufferAtomicUmax | StructPtrBufferAtomicUmax => Kind::Atomic(AtomicOp::UMax),
+            RawPtrBufferAtomicAnd | StructPtrBufferAtomicAnd => Kind::Atomic(AtomicOp::And),
+            RawPtrBufferAtomicOr | StructPtrBufferAtomicOr => Kind::Atomic(AtomicOp::Or),
+            RawPtrBufferAtomicXor | StructPtrBufferAtomicXor => Kind::Atomic(AtomicOp::Xor),
+            RawPtrBufferAtomicInc | StructPtrBufferAtomicInc => Kind::Atomic(AtomicOp::UIncWrap),
+            RawPtrBufferAtomicDec | StructPtrBufferAtomicDec => Kind::Atomic(AtomicOp::UDecWrap),
+            RawPtrBufferAtomicFadd | StructPtrBufferAtomicFadd => Kind::Atomic(AtomicOp::FAdd),
+            RawPtrBufferAtomicFmin | StructPtrBufferAtomicFmin => Kind::Atomic(AtomicOp::FMin),
+            RawPtrBufferAtomicFmax | StructPtrBufferAtomicFmax => Kind::Atomic(AtomicOp::FMax),
+            _ => return None,
+        };
+        Some(Form { kind, is_indexed: intrinsic.name().starts_with("llvm.amdgcn.struct") })
+    }
+
+    /// Which operand is the resource.
+    fn resource(self) -> usize {
+        match self.kind {
+            Kind::Load | Kind::AtomicLoad | Kind::LoadToLds => 0,
+            Kind::Store | Kind::Atomic(_) => 1,
+            Kind::CompareAndSwap => 2,
+        }
+    }
+
+    /// Which operand is the vector offset. The index is before it, and the scalar offset after it.
+    fn vector_offset(self) -> usize {
+        self.resource() + 1 + usize::from(self.is_indexed) + if matches!(self.kind, Kind::LoadToLds) { 2 } else { 0 }
+    }
+}
+
+/// The operands of an instruction that the hardware takes only from SGPRs.
+pub fn scalar_operands(body: &Body, value: Value) -> impl Iterator<Item = usize> + use<> {
+    let form = if let Op::Intrinsic(intrinsic) = body[value].op { Form::of(intrinsic) } else { None };
+    form.into_iter().flat_map(|form| [form.resource(), form.vector_offset() + 1])
+}
+
+impl Selector<'_> {
+    pub fn select_buffer_operation(&mut self, value: Value, intrinsic: Intrinsic) -> Option<()> {
+        let operands = self.body.operands(value);
+        let form = match intrinsic {
+            Intrinsic::MakeBufferRsrc => return self.make_resource(value),
+            Intrinsic::GlobalLoadLds => return self.global_load_to_lds(value),
+            _ => Form::of(intrinsic)?,
+        };
+        let policy = self.immediate(value, operands.len() - 1)?;
+        let volatile = policy & VOLATILE != 0;
+        let memory = Memory {
+            spaces: Spaces::GLOBAL,
+            volatile,
+            object: self.object_of(operands[form.resource()]),
+            ..Memory::default()
+        };
+        let address = |this: &mut Self, extra| this.buffer_address(form, operands, policy, extra);
+        match form.kind {
+            Kind::Load => self.load(value, Unit::Buffer, memory, address),
+            Kind::AtomicLoad => {
+                let memory = Memory { ordering: wavelift_mir::Ordering::Unordered, ..memory };
+                self.load(value, Unit::Buffer, memory, address)
+            }
+            Kind::Store => self.store(operands[0], Unit::Buffer, memory, address),
+            Kind::Atomic(op) => {
+                let (op, address) = (opcodes::atomic(op, self.body.ty(value), Unit::Buffer, true)?, address(self, 0));
+                self.atomic(value, op, address, [&self.stored(operands[0]), &[]], memory)
+            }
+            Kind::CompareAndSwap => {
+                let address = address(self, 0);
+                self.compare_and_swap(value, Unit::Buffer, address, [operands[0], operands[1]], memory)
+            }
+            Kind::LoadToLds => {
+                let op = opcodes::load(Unit::Buffer, lds_load_width(self.immediate(value, 2)?)?);
+                let voffset = self.word(operands[form.vector_offset()]);
+                let mut address = self.buffer_operands(form, operands, policy, voffset);
+                (address.offset, address.flags) =
+                    (self.immediate(value, operands.len() - 2)? as i32, address.flags | Flags::LDS);
+                self.load_to_lds(op, address, operands[1], volatile)
+            }
+        }
+    }
+
+    /// The cache bits that an intrinsic asks for.
+    fn policy_flags(&self, policy: u32) -> Flags {
+        let third = if self.out.target.has(Feature::SCOPE_BITS) { (4, Flags::SC1) } else { (2, Flags::DLC) };
+        [(0, Flags::GLC), (1, Flags::SLC), third]
+            .into_iter()
+            .filter(|(bit, _)| policy >> bit & 1 == 1)
+            .map(|bit| bit.1)
+            .collect()
+    }
+
+    fn buffer_address(&mut self, form: Form, operands: &[Value], policy: u32, extra: u32) -> Address {
+        let (voffset, offset) = self.buffer_offset(operands[form.vector_offset()], extra);
+        Address { offset, ..self.buffer_operands(form, operands, policy, voffset) }
+    }
+
+    fn buffer_operands(&mut self, form: Form, operands: &[Value], policy: u32, voffset: Arg) -> Address {
+        let (mut flags, mut vector) = (self.policy_flags(policy), Args::new());
+        if form.is_indexed {
+            flags |= Flags::IDXEN;
+            vector.push(self.word(operands[form.vector_offset() - 1]));
+        }
+        if voffset != Arg::Const(0) {
+            flags |= Flags::OFFEN;
+            vector.push(voffset);
+        }
+        let scalar = match self.word(operands[form.vector_offset() + 1]) {
+            arg @ Arg::Const(bits) if matches!(Operand::dword(bits), Operand::Inline(_)) => Args::from_elem(arg, 1),
+            arg => self.out.tuple(&[arg], Bank::Scalar),
+        };
+        let resource = self.out.tuple(&self.stored(operands[form.resource()]), Bank::Scalar);
+        Address { vector: self.out.tuple(&vector, Bank::Vector), scalar, resource, offset: 0, flags }
+    }
+
+    /// A resource is 48 bits of base, 16 of stride, 32 of size and 32 of flags.
+    fn make_resource(&mut self, value: Value) -> Option<()> {
+        let &[base, stride, size, flags] = self.body.operands(value) else { return None };
+        (self.body.ty(value).address_space() == AddressSpace::BUFFER_RESOURCE && self.body.ty(base).bits() == 64)
+            .then_some(())?;
+        let (base, stride) = (self.src(base), self.word(stride));
+        let (high, stride) =
+            (self.bitwise(Op::And, base.top(), Arg::Const(0xffff)), self.shift_left(stride, Arg::Const(16)));
+        let mut dwords =
+            Args::from_buf([base.low(), self.bitwise(Op::Or, high, stride), self.word(size), self.word(flags)]);
+        if !self.is_divergent(value) {
+            dwords = self.out.tuple(&dwords, Bank::Scalar);
+        }
+        self.define(value, &dwords);
+        Some(())
+    }
+
+    fn global_load_to_lds(&mut self, value: Value) -> Option<()> {
+        let op = match lds_load_width(self.immediate(value, 2)?)? {
+            Width::Byte(_) => Hw::GLOBAL_LOAD_LDS_U8,
+            Width::Short(_) => Hw::GLOBAL_LOAD_LDS_U16,
+            Width::Dwords(_) => Hw::GLOBAL_LOAD_LDS_B32,
+        };
+        // The instruction's offset moves both addresses, so none of the pointer can go there.
+        let (pointer, policy) = (self.src(self.body.operand(value, 0)), self.immediate(value, 4)?);
+        let (vector, offset) = (self.out.tuple(pointer.args(), Bank::Vector), self.immediate(value, 3)? as i32);
+        let address = Address { vector, offset, flags: self.policy_flags(policy), ..Address::default() };
+        self.load_to_lds(op, address, self.body.operand(value, 1), policy & VOLATILE != 0)
+    }
+
+    fn load_to_lds(&mut self, op: Hw, address: Address, destination: Value, volatile: bool) -> Option<()> {
+        let target = self.out.target;
+        (target.has(Feature::BUFFER_LOAD_TO_LDS) && target.offset_range(op, false).contains(&address.offset))
+            .then_some(())?;
+        let memory = Memory { spaces: Spaces::GLOBAL | Spaces::LDS, volatile, ..Memory::default() };
+        let m0 = Some(self.word(destination));
+        self.access(op, &address, Data { m0, ..Data::default() }, memory);
+        Some(())
+    }
+}
+
+fn lds_load_width(bytes: u32) -> Option<Width> {
+    match bytes {
+        1 => Some(Width::Byte(false)),
+        2 => Some(Width::Short(false)),
+        4 => Some(Width::Dwords(1)),
+        _ => None,
+    }
+}

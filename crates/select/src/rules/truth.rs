@@ -1,0 +1,249 @@
+//! Truth values: comparisons, logic and selects.
+//!
+//! Every truth value is a lane mask. A comparison that the scalar unit can do is done again right before a user that
+//! wants it in SCC, which leaves the mask unused in most cases.
+
+use wavelift_ir::{FloatTest, IntTest, Op, Type, Value};
+use wavelift_isa::Op as Hw;
+use wavelift_mir::{Arg, InstFlags};
+
+use super::Rule;
+use crate::emit::{Args, Logic, Src};
+use crate::selector::{Field, Rest, Selector};
+
+/// By [`IntTest`].
+#[rustfmt::skip]
+const SCALAR_TESTS: [Hw; 10] = [
+    Hw::S_CMP_EQ_U32, Hw::S_CMP_LG_U32, Hw::S_CMP_GT_U32, Hw::S_CMP_GE_U32, Hw::S_CMP_LT_U32,
+    Hw::S_CMP_LE_U32, Hw::S_CMP_GT_I32, Hw::S_CMP_GE_I32, Hw::S_CMP_LT_I32, Hw::S_CMP_LE_I32,
+];
+
+/// By [`IntTest`], then for 16, 32 and 64 bits.
+const INTEGER_TESTS: [[Hw; 3]; 10] = [
+    [Hw::V_CMP_EQ_U16, Hw::V_CMP_EQ_U32, Hw::V_CMP_EQ_U64],
+    [Hw::V_CMP_NE_U16, Hw::V_CMP_NE_U32, Hw::V_CMP_NE_U64],
+    [Hw::V_CMP_GT_U16, Hw::V_CMP_GT_U32, Hw::V_CMP_GT_U64],
+    [Hw::V_CMP_GE_U16, Hw::V_CMP_GE_U32, Hw::V_CMP_GE_U64],
+    [Hw::V_CMP_LT_U16, Hw::V_CMP_LT_U32, Hw::V_CMP_LT_U64],
+    [Hw::V_CMP_LE_U16, Hw::V_CMP_LE_U32, Hw::V_CMP_LE_U64],
+    [Hw::V_CMP_GT_I16, Hw::V_CMP_GT_I32, Hw::V_CMP_GT_I64],
+    [Hw::V_CMP_GE_I16, Hw::V_CMP_GE_I32, Hw::V_CMP_GE_I64],
+    [Hw::V_CMP_LT_I16, Hw::V_CMP_LT_I32, Hw::V_CMP_LT_I64],
+    [Hw::V_CMP_LE_I16, Hw::V_CMP_LE_I32, Hw::V_CMP_LE_I64],
+];
+
+/// By [`FloatTest`] less one, then for 16, 32 and 64 bits.
+const FLOAT_TESTS: [[Hw; 3]; 14] = [
+    [Hw::V_CMP_EQ_F16, Hw::V_CMP_EQ_F32, Hw::V_CMP_EQ_F64],
+    [Hw::V_CMP_GT_F16, Hw::V_CMP_GT_F32, Hw::V_CMP_GT_F64],
+    [Hw::V_CMP_GE_F16, Hw::V_CMP_GE_F32, Hw::V_CMP_GE_F64],
+    [Hw::V_CMP_LT_F16, Hw::V_CMP_LT_F32, Hw::V_CMP_LT_F64],
+    [Hw::V_CMP_LE_F16, Hw::V_CMP_LE_F32, Hw::V_CMP_LE_F64],
+    [Hw::V_CMP_LG_F16, Hw::V_CMP_LG_F32, Hw::V_CMP_LG_F64],
+    [Hw::V_CMP_O_F16, Hw::V_CMP_O_F32, Hw::V_CMP_O_F64],
+    [Hw::V_CMP_U_F16, Hw::V_CMP_U_F32, Hw::V_CMP_U_F64],
+    [Hw::V_CMP_NLG_F16, Hw::V_CMP_NLG_F32, Hw::V_CMP_NLG_F64],
+    [Hw::V_CMP_NLE_F16, Hw::V_CMP_NLE_F32, Hw::V_CMP_NLE_F64],
+    [Hw::V_CMP_NLT_F16, Hw::V_CMP_NLT_F32, Hw::V_CMP_NLT_F64],
+    [Hw::V_CMP_NGE_F16, Hw::V_CMP_NGE_F32, Hw::V_CMP_NGE_F64],
+    [Hw::V_CMP_NGT_F16, Hw::V_CMP_NGT_F32, Hw::V_CMP_NGT_F64],
+    [Hw::V_CMP_NEQ_F16, Hw::V_CMP_NEQ_F32, Hw::V_CMP_NEQ_F64],
+];
+
+/// An index into a row of opcodes for 16, 32 and 64 bits.
+pub fn by_width(bits: u32) -> Option<usize> {
+    [16, 32, 64].iter().position(|&width| width == bits)
+}
+
+impl Selector<'_> {
+    /// The condition behind a negation, and whether there was one.
+    pub fn strip_not(&self, condition: Value) -> (Value, bool) {
+        self.with_constant(Op::Xor, condition).map_or((condition, false), |(inner, bit)| (inner, bit == 1))
+    }
+
+    fn has_only_active_lanes(&self, condition: Value) -> bool {
+        self.rest(condition) == Rest::Zeros && self.have_same_lanes(self.home(condition), self.block)
+    }
+
+    /// The condition's mask with the bits of inactive lanes cleared. It may be EXEC itself.
+    pub fn active_lanes_of(&mut self, condition: Value) -> Src {
+        if self.has_only_active_lanes(condition) {
+            return self.mask(condition);
+        }
+        let (condition, inverted) = self.strip_not(condition);
+        self.out.logic(if inverted { Logic::AndNot } else { Logic::And }, self.out.exec(), self.mask(condition))
+    }
+
+    /// The operands of an integer comparison in the narrowest form that gives the same answer, and their width.
+    fn comparands(&mut self, test: IntTest, a: Value, b: Value) -> (IntTest, Src, Src, u32) {
+        let is_vector = self.in_vgprs(a) || self.in_vgprs(b);
+        let are_small = self.fits_unsigned(a, 32) && self.fits_unsigned(b, 32);
+        let (test, [x, y], bits) = match self.body.ty(a).bits() {
+            64 if self.fits_signed(a, 32) && self.fits_signed(b, 32) => {
+                (test, [a, b].map(|each| self.word(each).into()), 32)
+            }
+            64 if are_small => (unsigned(test), [a, b].map(|each| self.word(each).into()), 32),
+            64 => (test, [a, b].map(|each| self.src(each)), 64),
+            16 if is_vector => (test, [a, b].map(|each| self.half(each)), 16),
+            _ => (test, [a, b].map(|each| self.extended(each, test.is_signed()).into()), 32),
+        };
+        (test, x, y, bits)
+    }
+
+    /// The scalar instruction that does the comparison, if there is one.
+    fn scalar_comparison(&mut self, condition: Value) -> Option<(Hw, Src, Src)> {
+        let (Op::ICmp(test), &[a, b]) = (self.body[condition].op, self.body.operands(condition)) else { return None };
+        if self.in_vgprs(a) || self.in_vgprs(b) || !(8..=64).contains(&self.body.ty(a).bits()) {
+            return None;
+        }
+        Some(match self.comparands(test, a, b) {
+            (test, x, y, 32) => (SCALAR_TESTS[test as usize], x, y),
+            (IntTest::Eq, x, y, _) => (Hw::S_CMP_EQ_U64, x, y),
+            (IntTest::Ne, x, y, _) => (Hw::S_CMP_LG_U64, x, y),
+            (test @ (IntTest::Slt | IntTest::Sge), x, y, _) if y.low() == Arg::Const(0) => {
+                (SCALAR_TESTS[test as usize], x.top().into(), y.top().into())
+            }
+            _ => return None,
+        })
+    }
+
+    /// Puts a uniform condition in SCC, for an instruction that is glued on next. Returns whether SCC is set if the
+    /// condition holds, and not if it fails.
+    pub fn set_scc(&mut self, condition: Value) -> bool {
+        let (condition, inverted) = self.strip_not(condition);
+        let (op, a, b) = self
+            .scalar_comparison(condition)
+            .unwrap_or_else(|| (self.out.logic_op(Logic::And), self.out.exec(), self.mask(condition)));
+        self.out.test(op, a, b);
+        !inverted
+    }
+
+    /// One of two scalars, by a uniform condition.
+    pub fn scalar_choice(&mut self, condition: Value, if_true: Src, if_false: Src) -> Src {
+        let op = if if_true.len() == 2 { Hw::S_CSELECT_B64 } else { Hw::S_CSELECT_B32 };
+        let (_, inverted) = self.strip_not(condition);
+        let choice = self.out.ready(op, &if inverted { [if_false, if_true] } else { [if_true, if_false] });
+        self.set_scc(condition);
+        self.out.emit(choice, InstFlags::GLUED)
+    }
+
+    pub fn select_icmp(&mut self, value: Value, test: IntTest) -> Rule {
+        if self.scalar_comparison(value).is_some() {
+            let mask = self.scalar_choice(value, self.out.constant_mask(true), self.out.constant_mask(false));
+            self.define(value, mask.args());
+            return Some(());
+        }
+        let mask = self.compare_integers(test, self.body.operand(value, 0), self.body.operand(value, 1))?;
+        self.define_mask(value, mask, Rest::Zeros);
+        Some(())
+    }
+
+    /// The active lanes in which the test holds.
+    pub fn compare_integers(&mut self, test: IntTest, a: Value, b: Value) -> Option<Src> {
+        matches!(self.body.ty(a).bits(), 8 | 16 | 32 | 64).then_some(())?;
+        let (test, x, y, bits) = self.comparands(test, a, b);
+        Some(self.out.valu_wide(INTEGER_TESTS[test as usize][by_width(bits)?], &[x, y]))
+    }
+
+    pub fn select_fcmp(&mut self, value: Value, test: FloatTest) -> Rule {
+        match test {
+            FloatTest::FALSE | FloatTest::TRUE => {
+                self.define(value, self.out.constant_mask(test == FloatTest::TRUE).args())
+            }
+            _ => {
+                let mask = self.compare_floats(test, self.body.operand(value, 0), self.body.operand(value, 1))?;
+                self.define_mask(value, mask, Rest::Zeros);
+            }
+        }
+        Some(())
+    }
+
+    pub fn compare_floats(&mut self, test: FloatTest, a: Value, b: Value) -> Option<Src> {
+        let op = FLOAT_TESTS.get(usize::from(test.0).checked_sub(1)?)?[self.float_width(a)?];
+        let srcs = [self.float_source(a), self.float_source(b)];
+        Some(self.out.valu_wide(op, &srcs))
+    }
+
+    pub fn select_logic(&mut self, value: Value, op: Op) -> Rule {
+        let logic = match op {
+            Op::And => Logic::And,
+            Op::Or => Logic::Or,
+            Op::Xor => Logic::Xor,
+            _ => return None,
+        };
+        self.combine_conditions(value, logic, self.body.operand(value, 0), self.body.operand(value, 1));
+        Some(())
+    }
+
+    fn combine_conditions(&mut self, value: Value, logic: Logic, a: Value, b: Value) {
+        let (a, b) = if self.strip_not(a).1 { (b, a) } else { (a, b) };
+        let [a_is_clean, b_is_clean] = [a, b].map(|each| self.has_only_active_lanes(each));
+        let (b, inverted) = self.strip_not(b);
+        let mask = self.out.logic(if inverted { logic.inverting() } else { logic }, self.mask(a), self.mask(b));
+        let is_clean = if logic == Logic::And { a_is_clean || b_is_clean } else { a_is_clean && b_is_clean };
+        self.define_mask(value, mask, if is_clean { Rest::Zeros } else { Rest::Unknown });
+    }
+
+    pub fn select_choice(&mut self, value: Value) -> Rule {
+        let &[condition, a, b] = self.body.operands(value) else { return None };
+        match (self.body.ty(value), self.body.as_constant(a), self.body.as_constant(b)) {
+            (Type::I1, _, Some(0)) => self.combine_conditions(value, Logic::And, condition, a),
+            (Type::I1, Some(1), _) => self.combine_conditions(value, Logic::Or, condition, b),
+            (Type::I1, ..) => {
+                let if_true = self.out.logic(Logic::And, self.mask(a), self.mask(condition));
+                let if_false = self.out.logic(Logic::AndNot, self.mask(b), self.mask(condition));
+                let mask = self.out.logic(Logic::Or, if_true, if_false);
+                self.define(value, mask.args());
+            }
+            (Type::F32, ..) if [a, b].iter().any(|&each| self.has_sign_change(each) && self.in_vgprs(each)) => {
+                let (if_true, if_false) = (self.float_source(a), self.float_source(b));
+                let result = self.vector_choice(condition, if_true, if_false);
+                self.define(value, &[result]);
+            }
+            (ty, ..) if ty.bits() <= 32 => {
+                let (x, y) = (self.field(a), self.field(b));
+                // Two fields at the same place in their dwords need not move.
+                let stays = x.byte == y.byte && x.byte > 0;
+                let (if_true, if_false) = if stays { (x.dword, y.dword) } else { (self.word(a), self.word(b)) };
+                let dword = self.choose(condition, &[if_true], &[if_false])[0];
+                self.define_field(value, Field { dword, byte: if stays { x.byte } else { 0 }, rest: Rest::Unknown });
+            }
+            _ => {
+                let result = self.choose(condition, &self.stored(a), &self.stored(b));
+                self.define(value, &result);
+            }
+        }
+        Some(())
+    }
+
+    /// One of two lists of dwords.
+    pub fn choose(&mut self, condition: Value, if_true: &[Arg], if_false: &[Arg]) -> Args {
+        let is_scalar =
+            !self.is_divergent(condition) && !self.out.any_vector(if_true) && !self.out.any_vector(if_false);
+        if is_scalar && if_true.len() == 2 && self.is_whole(Src::of(if_true)) && self.is_whole(Src::of(if_false)) {
+            return self.scalar_choice(condition, Src::of(if_true), Src::of(if_false)).args().into();
+        }
+        let dword = |(&a, &b): (&Arg, &Arg)| match a == b {
+            true => a,
+            false if is_scalar => self.scalar_choice(condition, a.into(), b.into()).low(),
+            false => self.vector_choice(condition, a.into(), b.into()),
+        };
+        if_true.iter().zip(if_false).map(dword).collect()
+    }
+
+    fn vector_choice(&mut self, condition: Value, if_true: Src, if_false: Src) -> Arg {
+        let (condition, inverted) = self.strip_not(condition);
+        let [clear, set] = if inverted { [if_true, if_false] } else { [if_false, if_true] };
+        self.out.valu_wide(Hw::V_CNDMASK_B32, &[clear, set, self.mask(condition)]).low()
+    }
+}
+
+fn unsigned(test: IntTest) -> IntTest {
+    match test {
+        IntTest::Sgt => IntTest::Ugt,
+        IntTest::Sge => IntTest::Uge,
+        IntTest::Slt => IntTest::Ult,
+        IntTest::Sle => IntTest::Ule,
+        test => test,
+    }
+}

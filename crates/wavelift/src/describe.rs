@@ -1,0 +1,65 @@
+//! Tells register assignment what bounds a kernel's registers, and the loader what the kernel needs.
+
+use wavelift_ir::{self as ir, Attributes, Function, Module};
+use wavelift_isa::Target;
+use wavelift_mir::{Limits, Usage};
+use wavelift_object::{Denormals, FloatMode, HIDDEN_ARGUMENT_BYTES, Kernel};
+use wavelift_opt::KernargLayout;
+use wavelift_select::Needs;
+
+use crate::arguments;
+
+pub fn limits(attributes: &Attributes, target: &Target, lds_bytes: u32) -> Limits {
+    let work_items = attributes.max_work_group_size();
+    let (least, most) = attributes.waves_per_eu.unwrap_or((1, None));
+    let min_waves = least.max(target.min_waves(work_items)).min(target.max_waves());
+    let max_waves = target.waves_for_lds(lds_bytes, work_items).min(most.unwrap_or(u32::MAX)).max(min_waves);
+    Limits { min_waves, max_waves, max_vgprs: attributes.num_vgpr, max_sgprs: attributes.num_sgpr, memory_bound: false }
+}
+
+pub fn kernel(module: &Module, function: &Function, layout: &KernargLayout, needs: &Needs, usage: Usage) -> Kernel {
+    let attributes = &function.attributes;
+    let places = function.params.iter().zip(&layout.slots);
+    let mut arguments: Vec<_> =
+        places.map(|(param, place)| arguments::explicit(param, place.offset, place.size)).collect();
+    let (mut kernarg_bytes, mut kernarg_align) = (layout.size.next_multiple_of(4), layout.align.max(4));
+    if needs.hidden_arguments {
+        arguments.extend(arguments::hidden(module, function, hidden_offset(layout), needs.dynamic_lds));
+        (kernarg_bytes, kernarg_align) = (hidden_offset(layout) + HIDDEN_ARGUMENT_BYTES, kernarg_align.max(8));
+    }
+    Kernel {
+        vgprs: usage.vgprs,
+        agprs: usage.agprs,
+        sgprs: usage.sgprs,
+        vgpr_spills: usage.spilled_vgprs,
+        sgpr_spills: usage.spilled_sgprs,
+        lds_bytes: needs.lds_bytes,
+        scratch_bytes: usage.scratch_bytes,
+        dynamic_stack: false,
+        inputs: needs.inputs,
+        mode: float_mode(attributes),
+        arguments,
+        kernarg_bytes,
+        kernarg_align,
+        max_group_size: attributes.max_work_group_size(),
+        required_group_size: attributes.required_work_group_size,
+        group_size_hint: attributes.work_group_size_hint,
+        uniform_groups: attributes.uniform_work_group_size,
+        opencl_version: module.opencl_version,
+    }
+}
+
+/// Where the hidden arguments start.
+pub fn hidden_offset(layout: &KernargLayout) -> u32 {
+    layout.size.next_multiple_of(8)
+}
+
+fn float_mode(attributes: &Attributes) -> FloatMode {
+    let denormals = |mode| if mode == ir::Denormals::Flush { Denormals::Flush } else { Denormals::Keep };
+    FloatMode {
+        denormals_f32: denormals(attributes.denormals_f32),
+        denormals_f16_f64: denormals(attributes.denormals_f16_f64),
+        ieee: attributes.ieee_mode.unwrap_or(true),
+        dx10_clamp: attributes.dx10_clamp.unwrap_or(true),
+    }
+}

@@ -1,0 +1,38 @@
+//! What a caller can ask of the compiler.
+
+use std::num::NonZeroUsize;
+
+use wavelift_isa::Target;
+
+/// The form of the output.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Emit {
+    /// A linked code object, ready to load.
+    #[default]
+    Hsaco,
+    /// A relocatable object, for a linker.
+    Object,
+    /// Assembly text, for `llvm-mc`.
+    Assembly,
+}
+
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Options {
+    pub target: Target,
+    pub emit: Emit,
+    /// The most threads to use; by default, one for each core. The output does not depend on it.
+    pub jobs: Option<NonZeroUsize>,
+    /// Check the code after every pass. This is for finding faults in the compiler.
+    pub verify: bool,
+    /// The most vector and scalar registers that a kernel may use, if fewer than its attributes allow.
+    pub max_vgprs: Option<u32>,
+    pub max_sgprs: Option<u32>,
+}
+
+impl Options {
+    /// The options that give the best code for `target`.
+    pub fn new(target: Target) -> Options {
+        Options { target, emit: Emit::default(), jobs: None, verify: false, max_vgprs: None, max_sgprs: None }
+    }
+}

@@ -1,0 +1,72 @@
+//! Puts the compiled functions and the module's variables together in the form that was asked for.
+
+use std::fmt::Write;
+
+use wavelift_finish::Finished;
+use wavelift_ir::{Error, Module};
+use wavelift_isa::Target;
+use wavelift_object::{self as object, Fixup, Half, Version};
+
+use crate::Emit;
+use crate::symbols::Symbols;
+
+pub struct CompiledFunction {
+    /// Its index in the module.
+    pub index: usize,
+    pub code: Finished,
+    /// What the fixups' symbol numbers stand for.
+    pub symbols: Vec<wavelift_ir::Symbol>,
+    pub kernel: object::Kernel,
+}
+
+pub fn write(module: &Module, target: Target, functions: &[CompiledFunction], emit: Emit) -> Result<Vec<u8>, Error> {
+    let mut symbols = Symbols::new(module, functions.iter().map(|function| function.index))?;
+    let mut object = object::Module::new(target);
+    object.version = match module.code_object_version {
+        Some(5) => Version::V5,
+        Some(6) | None => Version::V6,
+        Some(other) => return Err(Error::new(0, format!("code object version {other} is not supported: use 5 or 6"))),
+    };
+    for function in functions {
+        let source = &module.functions[function.index];
+        let fixup = |fixup: &wavelift_finish::Fixup| {
+            let symbol = symbols.resolve(function.symbols[fixup.symbol as usize], &source.name, source.line)?;
+            let half = if fixup.is_high_half { Half::High } else { Half::Low };
+            Ok(Fixup { offset: fixup.offset, half, symbol, addend: fixup.addend })
+        };
+        object.functions.push(object::Function {
+            name: source.name.clone(),
+            visibility: object::Visibility::Exported,
+            code: function.code.code.clone(),
+            fixups: function.code.fixups.iter().map(fixup).collect::<Result<_, Error>>()?,
+            kernel: Some(function.kernel.clone()),
+        });
+    }
+    object.data = symbols.into_data()?;
+    object.printf = module.printf_formats.clone();
+
+    let written = match emit {
+        Emit::Hsaco => object.link(),
+        Emit::Object => object.relocatable(),
+        Emit::Assembly => assembly(&object, functions).map(String::into_bytes),
+    };
+    written.map_err(|error| Error::new(line_of(module, &error), error.to_string()))
+}
+
+fn assembly(object: &object::Module, functions: &[CompiledFunction]) -> Result<String, object::Error> {
+    object.assembly(|index, text| {
+        let fixups = &object.functions[index].fixups;
+        let spell = |fixup: &wavelift_finish::Fixup| {
+            object.fixup_text(&fixups[fixups.partition_point(|placed| placed.offset < fixup.offset)])
+        };
+        let labels = format!(".LBB{index}_");
+        write!(text, "{}", functions[index].code.assembly(&object.target, &labels, spell))
+            .expect("our own code decodes");
+    })
+}
+
+/// The line of the function that the error names.
+fn line_of(module: &Module, error: &object::Error) -> u32 {
+    let (object::Error::Limit { name, .. } | object::Error::Invalid { name, .. }) = error else { return 0 };
+    module.functions.iter().find(|function| function.name == *name).map_or(0, |function| function.line)
+}

@@ -34,13 +34,9 @@ impl Written {
     fn record(&mut self, context: &Context, body: &Body, objects: &Objects, value: Value) {
         let op = body[value].op;
         // After this, the writes of other workgroups and of the host may show.
+        let is_acquire = |ordering| matches!(ordering, Ordering::Acquire | Ordering::AcqRel | Ordering::SeqCst);
         let acquires = op.access().is_some_and(|access| {
-            access.scope >= Scope::Agent
-                && matches!(
-                    access.ordering.max(access.failure_ordering),
-                    Ordering::Acquire | Ordering::AcqRel | Ordering::SeqCst
-                )
-                || access.failure_ordering == Ordering::Acquire
+            access.scope >= Scope::Agent && (is_acquire(access.ordering) || is_acquire(access.failure_ordering))
         });
         let is_opaque = match op {
             Op::Asm(index) => {

@@ -23,6 +23,9 @@ impl<'a> Operand<'a> {
     pub fn constant(&self, op: Op, index: u8) -> Option<wavelift_isa::Operand> {
         let dword = |part: &Part| part.arg.constant().map(u64::from);
         let bits = dword(&self.parts[0])? | self.parts.get(1).map_or(Some(0), dword)? << 32;
+        if op == wavelift_isa::Op::S_SETREG_IMM32_B32 {
+            return Some(wavelift_isa::Operand::Literal(bits as u32));
+        }
         let ty = op.info().srcs[usize::from(index)]?;
         let ty = match self.parts.len() {
             1 if ty.is_mask() => Type::U32,

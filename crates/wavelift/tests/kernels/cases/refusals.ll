@@ -22,8 +22,8 @@ define amdgpu_kernel void @test() {
 
 ; case a variable that is not defined
 @missing = external addrspace(1) global i32
-; error: `test` refers to `missing`, which is not defined
 define amdgpu_kernel void @test() {
+; error: `@missing` is not defined, but `@test` uses it
   store i32 1, ptr addrspace(1) @missing
   ret void
 }

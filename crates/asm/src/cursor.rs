@@ -126,9 +126,9 @@ impl<'a> Cursor<'a> {
             let (byte, length) = match rest {
                 [] | [b'\n', ..] => return Err("the string has no closing quote".into()),
                 [b'"', ..] => break,
-                [b'\\', escape @ ..] => {
-                    unescape(escape).map(|(byte, length)| (byte, length + 1)).ok_or("the string has an unknown escape")?
-                }
+                [b'\\', escape @ ..] => unescape(escape)
+                    .map(|(byte, length)| (byte, length + 1))
+                    .ok_or("the string has an unknown escape")?,
                 [byte, ..] => (*byte, 1),
             };
             bytes.push(byte);

@@ -87,7 +87,9 @@ const FUNCTIONS: [(&str, Function); 7] = [
         let [agprs, vgprs] = <[i64; 2]>::try_from(all).ok()?.map(|count| u16::try_from(count).ok());
         Some(target.total_vgprs(vgprs?.into(), agprs?.into()).into())
     }),
-    ("extrasgprs", |target, all| Some(reserved_sgprs(target, <[i64; 3]>::try_from(all).ok()?.map(|it| it != 0)).into())),
+    ("extrasgprs", |target, all| {
+        Some(reserved_sgprs(target, <[i64; 3]>::try_from(all).ok()?.map(|it| it != 0)).into())
+    }),
     ("instprefsize", |_, all| Some(Descriptor::prefetch_lines(<[i64; 1]>::try_from(all).ok()?[0] as u64).into())),
 ];
 
@@ -163,7 +165,9 @@ impl Parser<'_> {
             let label = word.strip_suffix(['b', 'f']).filter(|digits| digits.bytes().all(|it| it.is_ascii_digit()));
             out.0.push(match label {
                 Some(digits) => Step::Symbol(self.symbols.numbered(digits, word.ends_with('f'))),
-                None => Step::Known(parse_integer(word).ok_or_else(|| format!("`{word}` is no 64-bit integer"))?.into()),
+                None => {
+                    Step::Known(parse_integer(word).ok_or_else(|| format!("`{word}` is no 64-bit integer"))?.into())
+                }
             });
         } else if self.cursor.eat("(") {
             self.operation(out, 0, depth + 1)?;
@@ -275,7 +279,9 @@ fn apply(step: Step, operands: &[Value], symbols: &mut Symbols, depth: u32) -> R
             let numbers = numbers.collect::<Result<SmallVec<[i64; 4]>>>()?;
             match step {
                 Step::Call(function, _, target) => function(&target, &numbers).ok_or("a function has wrong arguments"),
-                Step::Binary(operator) => operator(numbers[0], numbers[1]).ok_or("a divisor or a shift is out of range"),
+                Step::Binary(operator) => {
+                    operator(numbers[0], numbers[1]).ok_or("a divisor or a shift is out of range")
+                }
                 _ => unreachable!("every other step has its operands"),
             }
             .map(Value::from)

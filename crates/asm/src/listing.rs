@@ -106,7 +106,11 @@ pub fn disassemble(object: &CodeObject) -> impl Display {
             let code = object.bytes_from(*address).unwrap_or_default();
             let code = &code[..code.len().min(if *size == 0 { room } else { room.min(*size) } as usize)];
             let label_prefix = &format!(".L{index}_");
-            write!(f, "\n{name}:\n{}", Listing { target, code, label_prefix, address: Some(*address), literal: &|_| None })?;
+            write!(
+                f,
+                "\n{name}:\n{}",
+                Listing { target, code, label_prefix, address: Some(*address), literal: &|_| None }
+            )?;
             if let Some(kernel) = kernel {
                 writeln!(f, "\t.amdhsa_kernel {name}")?;
                 for (name, value) in kernel.descriptor.directives(target) {

@@ -14,8 +14,22 @@ use wavelift_isa::{Bundle, PROCESSORS, Target};
 use wavelift_object::CodeObject;
 
 const NUMBERS: [&str; 16] = [
-    "0", "-1", "64", "-17", "0xffff", "0x3c00", "0x3f80", "0x3f800000", "0x3ff00000", "0xffffffff", "1.0", "-4.0", "1.5",
-    "0.15915494", "-|0.5|", "neg(0x1234)",
+    "0",
+    "-1",
+    "64",
+    "-17",
+    "0xffff",
+    "0x3c00",
+    "0x3f80",
+    "0x3f800000",
+    "0x3ff00000",
+    "0xffffffff",
+    "1.0",
+    "-4.0",
+    "1.5",
+    "0.15915494",
+    "-|0.5|",
+    "neg(0x1234)",
 ];
 
 /// The lines that both assemblers take, but for different code.

@@ -30,7 +30,10 @@ fn a_kernel_loads_with_its_descriptor_data_and_metadata() {
     let lines: Vec<_> = listing.lines().map(|line| line.split(';').next().unwrap().trim()).collect();
     let distance = format!("s_add_u32 s4, s4, {:#x}", table.wrapping_sub(kernel.entry + 4) as u32);
     assert_eq!(lines[3..6], ["sum:", "s_getpc_b64 s[4:5]", &distance]);
-    assert_eq!(lines[7..12], ["s_mov_b32 s6, lit(0x3)", ".L0_0:", "s_sub_u32 s6, s6, 1", "s_cbranch_scc0 .L0_0", "s_branch .L0_1"]);
+    assert_eq!(
+        lines[7..12],
+        ["s_mov_b32 s6, lit(0x3)", ".L0_0:", "s_sub_u32 s6, s6, 1", "s_cbranch_scc0 .L0_0", "s_branch .L0_1"]
+    );
     assert!(lines.contains(&".amdhsa_accum_offset 12"));
 }
 

@@ -1,6 +1,8 @@
 //! The `wavelift` command. It exits with 0 when done, 1 if the input is wrong or unsupported, and 2 on wrong usage.
 
+mod asm;
 mod compile;
+mod disasm;
 mod output;
 mod run;
 
@@ -14,6 +16,10 @@ use clap::Parser;
 enum Command {
     /// Compile LLVM IR to a code object
     Compile(compile::Arguments),
+    /// Assemble text in LLVM's syntax into a code object
+    Asm(asm::Arguments),
+    /// Print the instructions and descriptors of a code object
+    Disasm(disasm::Arguments),
     /// Run a kernel of a code object on the simulator
     Run(run::Arguments),
 }
@@ -21,6 +27,8 @@ enum Command {
 fn main() -> ExitCode {
     let result = match Command::parse() {
         Command::Compile(arguments) => compile::compile(&arguments),
+        Command::Asm(arguments) => asm::run(&arguments),
+        Command::Disasm(arguments) => disasm::run(&arguments),
         Command::Run(arguments) => run::run(&arguments),
     };
     result.map_or_else(

@@ -235,7 +235,8 @@ impl<'a> Assembler<'a> {
     fn kernel(&mut self) -> Result<()> {
         let name = self.parser.cursor.name()?;
         let area = self.sections[self.here().section].area;
-        let is_placed = area.is_some_and(|area| area != Area::Zeros) && self.here().offset.is_multiple_of(Descriptor::BYTES);
+        let is_placed =
+            area.is_some_and(|area| area != Area::Zeros) && self.here().offset.is_multiple_of(Descriptor::BYTES);
         require(is_placed, "a kernel descriptor must be in a section such as `.rodata`, after `.p2align 6`")?;
         self.align(Descriptor::BYTES, &[0], 0)?;
         let symbols = &mut self.parser.symbols;

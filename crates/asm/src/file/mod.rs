@@ -51,7 +51,9 @@ fn choose_target(text: &str, given: Option<Target>, features: &[(&str, bool)]) -
     };
     let mut target = match directive(".amdgcn_target") {
         Some((line, mut cursor)) => named_target(&mut cursor, given).map_err(|cause| Error { line, cause })?,
-        None => given.ok_or(Error { line: 1, cause: "no processor is given, and there is no `.amdgcn_target`".into() })?,
+        None => {
+            given.ok_or(Error { line: 1, cause: "no processor is given, and there is no `.amdgcn_target`".into() })?
+        }
     };
     // The wave size decides how lane masks are written, long before the descriptor states it.
     let is_wave64 = directive(".amdhsa_wavefront_size32").is_some_and(|(_, cursor)| cursor.peek_word() == "0");
@@ -237,7 +239,10 @@ impl<'a> Assembler<'a> {
         let length = count.saturating_mul(pattern.len() as u64);
         if *area == Some(Area::Zeros) {
             require(pattern.iter().all(|&byte| byte == 0), "this section holds only zeros")?;
-            require(length <= MAX_ZERO_BYTES - image.size, format_args!("a section is limited to {MAX_ZERO_BYTES} bytes"))?;
+            require(
+                length <= MAX_ZERO_BYTES - image.size,
+                format_args!("a section is limited to {MAX_ZERO_BYTES} bytes"),
+            )?;
         } else if count == 1 {
             image.bytes.extend_from_slice(pattern);
         } else {

@@ -23,7 +23,10 @@ impl<'a> Assembler<'a> {
     pub(super) fn into_code(mut self) -> std::result::Result<Vec<u8>, Error> {
         if let Some(&Reference { symbol, line, .. }) = self.apply_patches()?.first() {
             let name = &self.parser.symbols.all[symbol].name;
-            return Err(Error { line, cause: format!("`{name}` is no register, and no number that this text defines") });
+            return Err(Error {
+                line,
+                cause: format!("`{name}` is no register, and no number that this text defines"),
+            });
         }
         let is_plain = self.sections[1..].iter().all(|section| section.area.is_none()) && self.metadata.is_none();
         let code = std::mem::take(&mut self.sections[0].image.bytes);
@@ -47,7 +50,14 @@ impl<'a> Assembler<'a> {
             if is_used[symbol] || (place.is_some() && !data.name.starts_with(".L")) {
                 numbers[symbol] = symbols.len();
                 let (name, visibility) = (data.name.clone(), data.visibility());
-                symbols.push(Definition { name, kind: data.kind, place, size: data.size, visibility, is_weak: data.is_weak });
+                symbols.push(Definition {
+                    name,
+                    kind: data.kind,
+                    place,
+                    size: data.size,
+                    visibility,
+                    is_weak: data.is_weak,
+                });
             }
         }
         let relocations = references.iter().filter_map(|&Reference { location, kind, symbol, addend, .. }| {
@@ -95,7 +105,8 @@ impl<'a> Assembler<'a> {
                     Some(label) => {
                         let bytes = value.number.wrapping_add(label.offset as i64 - (location.offset as i64 + 4));
                         let is_code = label.section == location.section && value.relocation.is_none() && bytes % 4 == 0;
-                        require(is_code, "a branch must lead to an instruction of its own section").map(|()| bytes / 4)?
+                        require(is_code, "a branch must lead to an instruction of its own section")
+                            .map(|()| bytes / 4)?
                     }
                     None => value.as_number(symbols)?,
                 };
@@ -111,7 +122,13 @@ impl<'a> Assembler<'a> {
     }
 
     /// `kind` is for an address with no suffix.
-    fn store_value(&mut self, value: Value, location: Location, size: u32, kind: RelocationKind) -> Result<Option<Reference>> {
+    fn store_value(
+        &mut self,
+        value: Value,
+        location: Location,
+        size: u32,
+        kind: RelocationKind,
+    ) -> Result<Option<Reference>> {
         let Some(symbol) = value.base else {
             require(fits(value.number, 8 * size), format_args!("the value does not fit in {size} bytes"))?;
             self.store(location, &value.number.to_le_bytes()[..size as usize]);
@@ -155,7 +172,9 @@ impl<'a> Assembler<'a> {
         for &Reference { symbol, line, .. } in references {
             let data = &symbols.all[symbol];
             let fault = match data.meaning {
-                Meaning::Label(label) if self.sections[label.section].area.is_none() => "is in no section that is loaded",
+                Meaning::Label(label) if self.sections[label.section].area.is_none() => {
+                    "is in no section that is loaded"
+                }
                 Meaning::Undefined if is_whole || data.name.starts_with(".L") => "is not defined",
                 _ => continue,
             };
@@ -179,7 +198,8 @@ impl<'a> Assembler<'a> {
             let section = &mut self.sections[index];
             let Some(area) = section.area else { continue };
             let image = &mut images[area as usize];
-            let offset = image.reserve(section.image.align.max(if area == Area::Code { 4 } else { 1 }), section.image.size);
+            let offset =
+                image.reserve(section.image.align.max(if area == Area::Code { 4 } else { 1 }), section.image.size);
             require(image.size <= MAX_ZERO_BYTES, format_args!("a section is limited to {MAX_ZERO_BYTES} bytes"))?;
             if area != Area::Zeros {
                 let gap = offset - image.bytes.len() as u64;

@@ -27,6 +27,7 @@ pub(super) fn operand(written: &Written, ty: Type, folds: bool) -> Result<Operan
         require(fits(bits, width), format_args!("does not fit in {width} bits"))?;
     }
     if folds && (written.neg || written.abs) {
+        require(is_float || width < 64, "is an integer, whose modifier needs the long encoding")?;
         let sign = 1 << (u32::from(ty.bits) - 1);
         bits = (bits & !(sign * i64::from(written.abs))) ^ (sign * i64::from(written.neg));
     }
@@ -35,7 +36,8 @@ pub(super) fn operand(written: &Written, ty: Type, folds: bool) -> Result<Operan
     let read = if width == 16 && !ty.is_float() { Type::U32 } else { ty };
     let unused = 64 - if read == ty { width } else { 32 };
     let is_same = |operand: &Operand| operand.value(read) == Some((bits << unused) as u64 >> unused);
-    let inline = Operand::inline_integer(bits << unused >> unused).or_else(|| INLINE_FLOATS.map(Operand::Inline).find(is_same));
+    let inline =
+        Operand::inline_integer(bits << unused >> unused).or_else(|| INLINE_FLOATS.map(Operand::Inline).find(is_same));
     match inline.filter(|_| !written.is_literal) {
         Some(inline) => Ok(inline),
         None if is_double && (is_float || bits as u32 == 0) => Ok(Operand::Literal((bits >> 32) as u32)),

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use wavelift_isa::syntax::opcodes_spelled;
-use wavelift_isa::{Encoding, Extension, Format, Inst, Op, Target, Unit};
+use wavelift_isa::{Encoding, Format, Inst, Op, Target, Unit};
 
 use super::modifiers;
 use crate::Result;
@@ -23,9 +23,6 @@ const ALIASES: [(&str, Op); 8] = [
     ("s_inst_prefetch", Op::S_SET_INST_PREFETCH_DISTANCE),
     ("s_wait_alu", Op::S_WAITCNT_DEPCTR),
 ];
-
-/// The format of a typed buffer access that names none.
-pub(super) const DEFAULT_FORMAT: u8 = 1;
 
 pub(super) struct Mnemonic {
     op: Op,
@@ -68,10 +65,11 @@ impl Mnemonic {
     }
 
     /// The values of [`Inst::long`] to try: the first, and any other.
-    pub fn forms(&self) -> (bool, Option<bool>) {
+    pub fn forms(&self, has_op_sel: bool) -> (bool, Option<bool>) {
         match self.long {
             _ if self.encoding.long.is_none() => (false, None),
             Some(long) => (long, None),
+            None if has_op_sel => (true, None),
             None => (false, Some(true)),
         }
     }
@@ -81,8 +79,6 @@ impl Mnemonic {
         let mut inst = Inst::new(self.op);
         if self.is_sdwa {
             inst.mods.extension = modifiers::plain_sdwa(self.op);
-        } else if self.encoding.code.format == Format::Mtbuf {
-            inst.mods.extension = Extension::Typed { format: DEFAULT_FORMAT };
         }
         inst
     }

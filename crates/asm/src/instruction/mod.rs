@@ -63,7 +63,7 @@ impl Parser<'_> {
             pair
         } else {
             let fit = |long| first.fit(&self.target, long);
-            let (preferred, other) = first.mnemonic.forms();
+            let (preferred, other) = first.mnemonic.forms(first.blank.mods.op_sel != 0);
             let fitted = fit(preferred).or_else(|cause| other.map_or(Err(cause), fit));
             Bundle::One(fitted.map_err(|cause| format!("`{word}`: {cause}"))?)
         };
@@ -183,7 +183,9 @@ impl Statement {
         let (accepts, bit) = match (slot, written.content) {
             (Slot::Src(index), _) => return self.place_source(target, inst, index, written),
             _ if written.neg || written.abs || written.sign_extend => return Err("takes no modifier".into()),
-            (Slot::Offset, Content::Operand(operand)) if operand.reg().is_some_and(|reg| reg.is_null()) => return Ok(()),
+            (Slot::Offset, Content::Operand(operand)) if operand.reg().is_some_and(|reg| reg.is_null()) => {
+                return Ok(());
+            }
             (Slot::Offset, Content::Operand(_)) => return self.place_source(target, inst, 1, written),
             (Slot::Immediate, Content::Later) if takes_label(inst.op) => return Ok(()),
             (Slot::Immediate | Slot::Offset, Content::Integer(number)) => {

@@ -73,9 +73,6 @@ impl Parser<'_> {
                 let shift = if name == "offset0" { 0 } else { 8 };
                 mods.imm = mods.imm & !(0xff << shift) | self.integer_in::<i32>(0..=0xff, name)? << shift;
             }
-            "format" if encoding.code.format == Format::Mtbuf => {
-                mods.extension = Extension::Typed { format: self.buffer_format()? }
-            }
             "mul" | "div" => {
                 let factors = [("mul", 1), ("mul", 2), ("mul", 4), ("div", 2), ("div", 1)];
                 let factor = (name, self.integer()?);

@@ -1,9 +1,8 @@
-//! The named forms of packed immediates: waits, delays, messages, hardware registers, swizzles and buffer formats.
+//! The named forms of packed immediates: waits, delays, messages, hardware registers and swizzles.
 
 use wavelift_isa::syntax::COUNTERS;
 use wavelift_isa::{Family, Op, Waits};
 
-use super::mnemonic::DEFAULT_FORMAT;
 use crate::expression::Parser;
 use crate::{Result, require};
 
@@ -14,8 +13,6 @@ type Names = &'static [(u16, &'static str)];
 struct Vocabulary {
     hardware_registers: Names,
     messages: Names,
-    /// None where a format is a data format and a number format.
-    buffer_formats: Option<Names>,
 }
 
 fn vocabulary(family: Family) -> Vocabulary {
@@ -31,7 +28,6 @@ fn vocabulary(family: Family) -> Vocabulary {
                 (9, "GS_ALLOC_REQ GET_DOORBELL"),
                 (15, "SYSMSG"),
             ],
-            buffer_formats: None,
         },
         Family::Rdna3 => Vocabulary {
             hardware_registers: &[
@@ -50,19 +46,6 @@ fn vocabulary(family: Family) -> Vocabulary {
                 (128, "RTN_GET_DOORBELL RTN_GET_DDID RTN_GET_TMA RTN_GET_REALTIME RTN_SAVE_WAVE RTN_GET_TBA"),
                 (134, "RTN_GET_TBA_TO_PC"),
             ],
-            buffer_formats: Some(&[
-                (0, "INVALID 8_UNORM 8_SNORM 8_USCALED 8_SSCALED 8_UINT 8_SINT"),
-                (7, "16_UNORM 16_SNORM 16_USCALED 16_SSCALED 16_UINT 16_SINT 16_FLOAT"),
-                (14, "8_8_UNORM 8_8_SNORM 8_8_USCALED 8_8_SSCALED 8_8_UINT 8_8_SINT 32_UINT 32_SINT 32_FLOAT"),
-                (23, "16_16_UNORM 16_16_SNORM 16_16_USCALED 16_16_SSCALED 16_16_UINT 16_16_SINT 16_16_FLOAT"),
-                (30, "10_11_11_FLOAT 11_11_10_FLOAT 10_10_10_2_UNORM 10_10_10_2_SNORM 10_10_10_2_UINT"),
-                (35, "10_10_10_2_SINT 2_10_10_10_UNORM 2_10_10_10_SNORM 2_10_10_10_USCALED 2_10_10_10_SSCALED"),
-                (40, "2_10_10_10_UINT 2_10_10_10_SINT 8_8_8_8_UNORM 8_8_8_8_SNORM 8_8_8_8_USCALED 8_8_8_8_SSCALED"),
-                (46, "8_8_8_8_UINT 8_8_8_8_SINT 32_32_UINT 32_32_SINT 32_32_FLOAT 16_16_16_16_UNORM"),
-                (52, "16_16_16_16_SNORM 16_16_16_16_USCALED 16_16_16_16_SSCALED 16_16_16_16_UINT 16_16_16_16_SINT"),
-                (57, "16_16_16_16_FLOAT 32_32_32_UINT 32_32_32_SINT 32_32_32_FLOAT"),
-                (61, "32_32_32_32_UINT 32_32_32_32_SINT 32_32_32_32_FLOAT"),
-            ]),
         },
     }
 }
@@ -71,11 +54,6 @@ const MESSAGE_OPERATIONS: Names = &[
     (0, "GS_OP_NOP GS_OP_CUT GS_OP_EMIT GS_OP_EMIT_CUT"),
     (1, "SYSMSG_OP_ECC_ERR_INTERRUPT SYSMSG_OP_REG_RD SYSMSG_OP_HOST_TRAP_ACK SYSMSG_OP_TTRACE_PC"),
 ];
-const DATA_FORMATS: Names = &[
-    (0, "INVALID 8 16 8_8 32 16_16 10_11_11 11_11_10 10_10_10_2 2_10_10_10 8_8_8_8 32_32 16_16_16_16 32_32_32"),
-    (14, "32_32_32_32 RESERVED_15"),
-];
-const NUMBER_FORMATS: Names = &[(0, "UNORM SNORM USCALED SSCALED UINT SINT RESERVED_6 FLOAT")];
 const INDEXED_OPERANDS: Names = &[(0, "SRC0 SRC1 SRC2 DST")];
 const DEPENDENCIES: Names = &[
     (0, "NO_DEP VALU_DEP_1 VALU_DEP_2 VALU_DEP_3 VALU_DEP_4 TRANS32_DEP_1 TRANS32_DEP_2 TRANS32_DEP_3"),
@@ -166,7 +144,8 @@ impl Parser<'_> {
     fn dependency_counters(&mut self) -> Result<u16> {
         let mut packed = DEPENDENCY_COUNTERS.iter().fold(0, |all, (_, shift, most)| all | most << shift);
         self.named_fields(|parser, name| {
-            let &(_, shift, most) = DEPENDENCY_COUNTERS.iter().find(|row| row.0 == name).ok_or_else(|| no_field(name))?;
+            let &(_, shift, most) =
+                DEPENDENCY_COUNTERS.iter().find(|row| row.0 == name).ok_or_else(|| no_field(name))?;
             packed = packed & !(most << shift) | parser.integer_in::<u16>(0..=most.into(), name)? << shift;
             Ok(())
         })?;
@@ -222,24 +201,6 @@ impl Parser<'_> {
         Ok(bits)
     }
 
-    pub(super) fn buffer_format(&mut self) -> Result<u8> {
-        if !self.cursor.eat("[") {
-            return self.integer_in(0..=127, "the format");
-        }
-        let (mut format, unified) = (DEFAULT_FORMAT.into(), vocabulary(self.target.processor.family).buffer_formats);
-        self.list(|parser| {
-            format = match unified {
-                Some(names) => parser.name_in(names, "BUF_FMT_", "a buffer format")?,
-                None if parser.cursor.sees("BUF_NUM") => {
-                    format & 0xf | parser.name_in(NUMBER_FORMATS, "BUF_NUM_FORMAT_", "a number format")? << 4
-                }
-                None => format & !0xf | parser.name_in(DATA_FORMATS, "BUF_DATA_FORMAT_", "a data format")?,
-            };
-            Ok(())
-        })?;
-        self.cursor.expect("]").map(|()| format as u8)
-    }
-
     /// The offset of `ds_swizzle_b32`, from what follows `swizzle(`.
     pub(super) fn swizzle(&mut self) -> Result<u16> {
         // A lane reads lane `(own & and | or) ^ xor`.
@@ -257,7 +218,8 @@ impl Parser<'_> {
                 let pattern = self.cursor.string()?;
                 let is_valid = pattern.len() == 5 && pattern.iter().all(|letter| b"01pi".contains(letter));
                 require(is_valid, "the mask must be five of `0`, `1`, `p` and `i`")?;
-                let bits = |letters: &[u8]| pattern.iter().fold(0, |all, it| all << 1 | u16::from(letters.contains(it)));
+                let bits =
+                    |letters: &[u8]| pattern.iter().fold(0, |all, it| all << 1 | u16::from(letters.contains(it)));
                 masks(bits(b"pi"), bits(b"1"), bits(b"i"))
             }
             "BROADCAST" => {
@@ -267,7 +229,9 @@ impl Parser<'_> {
             "SWAP" => masks(31, 0, group(self, 1..=16)?),
             "REVERSE" => masks(31, 0, group(self, 2..=32)? - 1),
             "FFT" => 0xe000 | self.next_number(0..=31, "the pattern")?,
-            "ROTATE" => 0xc000 | self.next_number(0..=1, "the direction")? << 10 | self.next_number(0..=31, "the count")? << 5,
+            "ROTATE" => {
+                0xc000 | self.next_number(0..=1, "the direction")? << 10 | self.next_number(0..=31, "the count")? << 5
+            }
             mode => return Err(format!("there is no swizzle `{mode}`")),
         };
         self.cursor.expect(")").map(|()| offset)

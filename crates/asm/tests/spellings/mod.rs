@@ -35,7 +35,6 @@ ds_swizzle_b32 v0, v0 offset:swizzle(BROADCAST,8,3) => ds_swizzle_b32 v0, v0 off
 ds_swizzle_b32 v0, v0 offset:swizzle(SWAP,4) => ds_swizzle_b32 v0, v0 offset:4127
 ds_swizzle_b32 v0, v0 offset:swizzle(REVERSE,8) => ds_swizzle_b32 v0, v0 offset:7199
 ds_swizzle_b32 v0, v0 offset:swizzle(ROTATE,1,3) => ds_swizzle_b32 v0, v0 offset:50272
-tbuffer_load_format_x v0, off, s[0:3], 0 format:[BUF_NUM_FORMAT_FLOAT] => tbuffer_load_format_x v0, off, s[0:3], 0 format:113
 "#;
 
 const RDNA: &str = "
@@ -56,7 +55,6 @@ s_sendmsg_rtn_b64 s[0:1], sendmsg(MSG_RTN_GET_REALTIME) => s_sendmsg_rtn_b64 s[0
 s_setreg_b32 hwreg(HW_REG_MODE, 4, 2), s0 => s_setreg_b32 hwreg(1, 4, 2), s0
 s_waitcnt_depctr depctr_va_vdst(0) depctr_sa_sdst(0) => s_waitcnt_depctr 0xf9e
 s_delay_alu instid0(VALU_DEP_1) | instskip(SKIP_1) | instid1(SALU_CYCLE_1) => s_delay_alu 0x4a1
-tbuffer_load_format_x v0, off, s[0:3], 0 format:[BUF_FMT_32_FLOAT] => tbuffer_load_format_x v0, off, s[0:3], 0 format:22
 ";
 
 /// The processor, the written text and the printed one.

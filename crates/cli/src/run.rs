@@ -30,7 +30,7 @@ pub struct Arguments {
     /// The most threads to use [default: one for each core]
     #[arg(long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
-    /// Report a hang when no workgroup ends in this many instructions
+    /// Report a hang when a workgroup issues more instructions than this
     #[arg(long, value_name = "N", default_value_t = Options::DEFAULT_MAX_INSTRUCTIONS)]
     max_instructions: u64,
 }

@@ -20,7 +20,7 @@ pub enum Cause {
         "barrier deadlock: {waiting} of the workgroup's waves wait here for wave {running}, which loops at {address:#x}"
     )]
     BarrierDeadlock { waiting: usize, running: usize, address: u64 },
-    #[error("runaway loop: no workgroup has ended in {0} instructions")]
+    #[error("runaway loop: the workgroup has issued more than {0} instructions")]
     Runaway(u64),
     #[error("the kernel trapped")]
     Trap,

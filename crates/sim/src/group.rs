@@ -13,7 +13,7 @@ use crate::{Cause, Fault};
 /// How many instructions a wave issues before the next has its turn.
 const WAVE_TURN: u64 = 2_000;
 /// About how many a workgroup issues before another may have one.
-const GROUP_TURN: u64 = 100_000;
+const GROUP_TURN: u64 = 20_000;
 
 pub enum Halt {
     /// See [`Stop::NeedsOrder`].
@@ -59,7 +59,7 @@ pub struct Group {
     lds: Region,
     transfers: LdsTransfers,
     barriers: u64,
-    instructions: u64,
+    pub instructions: u64,
     /// When the last barrier was released.
     clock: u64,
     demand: Demand,

@@ -42,7 +42,7 @@ pub enum Error {
 pub struct Options {
     /// The most threads to run workgroups on. Results and statistics do not depend on it.
     pub threads: NonZeroUsize,
-    /// How many instructions may be issued while no workgroup ends, before that counts as a hang.
+    /// How many instructions one workgroup may issue before that counts as a hang.
     pub max_instructions: u64,
 }
 

@@ -69,32 +69,32 @@ fn run_on_threads(dispatch: &Dispatch, threads: u64, max_instructions: u64) -> R
     halts.into_iter().min_by_key(|&(group, _)| group).map_or(Ok(totals), |(_, halt)| Err(halt))
 }
 
-/// Runs workgroups until there are no more. One at a time is live, and more only while those may be waiting for others.
-fn run_groups(
-    dispatch: &Dispatch,
-    next: &AtomicU64,
-    ordered: bool,
-    max_instructions: u64,
-) -> Result<Totals, (u64, Halt)> {
+/// Runs workgroups until there are no more.
+///
+/// The oldest live one has every other turn. While it may be waiting for a later one, more are started, and those share
+/// the remaining turns.
+fn run_groups(dispatch: &Dispatch, next: &AtomicU64, ordered: bool, max_instructions: u64) -> Result<Totals, (u64, Halt)> {
     let (mut live, mut totals, mut workspace) = (VecDeque::new(), Totals::default(), Workspace::default());
-    let (mut wants_another, mut since_an_end) = (true, 0);
+    let (mut oldest_polled, mut other) = (false, 0);
     loop {
-        if (wants_another || live.is_empty()) && live.len() < MAX_LIVE_GROUPS {
+        if live.is_empty() || oldest_polled && live.len() < MAX_LIVE_GROUPS {
             let index = next.fetch_add(1, Relaxed);
-            if index < dispatch.group_count {
-                live.push_front(Group::new(dispatch, index));
-            }
+            live.extend((index < dispatch.group_count).then(|| Group::new(dispatch, index)));
         }
-        let Some(mut group) = live.pop_front() else { return Ok(totals) };
-        let turn = group.run(dispatch, &mut workspace, ordered).map_err(|halt| (group.index, halt))?;
-        (wants_another, since_an_end) = (turn.polled && !turn.ended, since_an_end + turn.instructions);
-        if turn.ended {
-            totals.add(&group.totals(dispatch));
-            since_an_end = 0;
-        } else if since_an_end > max_instructions {
-            return Err((group.index, group.hang(dispatch, max_instructions)));
-        } else {
-            live.push_back(group);
+        if live.is_empty() {
+            return Ok(totals);
+        }
+        other = if other + 1 < live.len() { other + 1 } else { 1 };
+        for place in [other, 0] {
+            let Some(group) = live.get_mut(place) else { continue };
+            let turn = group.run(dispatch, &mut workspace, ordered).map_err(|halt| (group.index, halt))?;
+            oldest_polled = turn.polled && !turn.ended;
+            if turn.ended {
+                totals.add(&group.totals(dispatch));
+                live.remove(place);
+            } else if place == 0 && group.instructions > max_instructions {
+                return Err((group.index, group.hang(dispatch, max_instructions)));
+            }
         }
     }
 }

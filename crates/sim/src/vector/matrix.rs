@@ -217,7 +217,8 @@ impl Shape<'_> {
         Some(Shape { result, factors, size: *sizes.first()?, depth: *sizes.last()?, blocks: blocks.unwrap_or(1) })
     }
 
-    /// The rows of an MFMA's D, which come in groups of `height` items.
+    /// The rows of an MFMA's D, which come in groups of `height` items. Where an item holds several rows of several
+    /// blocks, the order is that of AMD's matrix instruction calculator; the manual's formula has it the other way.
     fn mfma_runs(&self, height: usize) -> Vec<Run> {
         let size = self.size;
         let blocks_per_item = WAVE.div_ceil(size * size / height);
@@ -225,18 +226,11 @@ impl Shape<'_> {
         let groups = size / (height * rows_per_item);
         let run = |block: usize, row: usize| Run {
             item: row % height + height * (row / (height * rows_per_item) + groups * (block / blocks_per_item)),
-            lane: size * (row / height % rows_per_item + rows_per_item * (block % blocks_per_item)),
+            lane: size * (block % blocks_per_item + blocks_per_item * (row / height % rows_per_item)),
             a_lane: row + size * block,
             b_lane: size * block,
         };
         (0..self.blocks * size).map(|index| run(index / size, index % size)).collect()
-    }
-
-    /// In the smallest f64 MFMA, each 16 lanes hold one row of all four blocks.
-    fn small_double_runs(&self) -> Vec<Run> {
-        let run =
-            |first: usize, row: usize| Run { item: 0, lane: first + 16 * row, a_lane: first + row, b_lane: first };
-        (0..self.blocks * self.size).map(|index| run(index - index % self.size, index % self.size)).collect()
     }
 
     /// Every 16 lanes of a WMMA hold their own copy of A and B, and work out their share of D's rows from it.
@@ -321,7 +315,6 @@ impl Product {
             step,
             runs: match result {
                 _ if is_wmma => shape.wmma_runs(lanes),
-                Item::F64 if shape.blocks > 1 => shape.small_double_runs(),
                 Item::F64 => shape.mfma_runs(1),
                 _ => shape.mfma_runs(4),
             },

@@ -73,7 +73,12 @@ fn run_on_threads(dispatch: &Dispatch, threads: u64, max_instructions: u64) -> R
 ///
 /// The oldest live one has every other turn. While it may be waiting for a later one, more are started, and those share
 /// the remaining turns.
-fn run_groups(dispatch: &Dispatch, next: &AtomicU64, ordered: bool, max_instructions: u64) -> Result<Totals, (u64, Halt)> {
+fn run_groups(
+    dispatch: &Dispatch,
+    next: &AtomicU64,
+    ordered: bool,
+    max_instructions: u64,
+) -> Result<Totals, (u64, Halt)> {
     let (mut live, mut totals, mut workspace) = (VecDeque::new(), Totals::default(), Workspace::default());
     let (mut oldest_polled, mut other) = (false, 0);
     loop {

@@ -122,7 +122,19 @@ impl Timing {
             Op::V_MUL_LO_U32 | Op::V_MUL_HI_U32 | Op::V_MUL_HI_I32 | Op::V_MAD_U64_U32 | Op::V_MAD_I64_I32 => {
                 self.multiply
             }
-            Op::V_QSAD_PK_U16_U8 | Op::V_MQSAD_PK_U16_U8 | Op::V_MQSAD_U32_U8 => self.quarter_rate,
+            Op::V_QSAD_PK_U16_U8 | Op::V_MQSAD_U32_U8 => self.quarter_rate,
+            Op::V_SWAP_B32 | Op::V_SWAP_B16 | Op::V_SWAPREL_B32 => self.wide_integer,
+            Op::V_CVT_F32_UBYTE0
+            | Op::V_CVT_F32_UBYTE1
+            | Op::V_CVT_F32_UBYTE2
+            | Op::V_CVT_F32_UBYTE3
+            | Op::V_MQSAD_PK_U16_U8 => self.vector,
+            Op::V_CVT_PK_FP8_F32
+            | Op::V_CVT_PK_BF8_F32
+            | Op::V_CVT_SR_FP8_F32
+            | Op::V_CVT_SR_BF8_F32
+            | Op::V_CVT_PK_F32_FP8
+            | Op::V_CVT_PK_F32_BF8 => self.conversion,
             _ if has(Type::U64) || has(Type::I64) => self.wide_integer,
             _ if info.srcs[1].is_none() && info.name.starts_with("v_cvt_") && has(Type::F32) => self.conversion,
             _ => self.vector,

@@ -241,3 +241,24 @@ fn every_other_opcode_is_known() {
         assert_eq!((unknown, unbuilt), (vec![], vec![]), "{name}");
     }
 }
+
+#[test]
+fn damaged_instructions_run_or_fault() {
+    let mut random = fastrand::Rng::with_seed(11);
+    for name in BOTH {
+        let target = Target::parse(name).unwrap();
+        let ops: Vec<_> = Op::all().iter().filter(|&&op| target.supports(op)).collect();
+        let rounds = 3000;
+        let ran = (0..rounds).filter(|_| {
+            let mut test = Test::new(name).with(|test| test.options.max_instructions = 100);
+            let start = test.code.len();
+            test = test.then(&[with_registers(&target, *ops[random.usize(..ops.len())])]);
+            for _ in 0..random.u8(1..4) {
+                let at = random.usize(start..test.code.len());
+                test.code[at] ^= [1 << random.u8(..8), random.u8(..)][random.usize(..2)];
+            }
+            test.run().is_ok()
+        });
+        assert!((rounds / 10..rounds).contains(&ran.count()));
+    }
+}

@@ -70,21 +70,14 @@ mod against_llvm {
     use std::io::Write;
     use std::process::{Command, Stdio};
 
-    use wavelift_isa::{Op, Target, Unit, verify};
+    use wavelift_isa::{Op, Target, Traits, Unit, verify};
 
     use super::*;
 
     /// What `llvm-mca` says of `body`, in its own unit of time.
     fn analyse(target: &Target, body: &[Inst], option: &str) -> serde_json::Value {
         let mut command = Command::new("llvm-mca-22");
-        command.args([
-            "-mtriple=amdgcn-amd-amdhsa",
-           
-            "-json",
-            "-resource-pressure=false",
-            "-mcpu",
-            target.name(),
-        ]);
+        command.args(["-mtriple=amdgcn-amd-amdhsa", "-json", "-resource-pressure=false", "-mcpu", target.name()]);
         let mut child = command.arg(option).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let text: String = body.iter().map(|inst| format!("{}\n", inst.display(target))).collect();
         child.stdin.take().unwrap().write_all(text.as_bytes()).unwrap();
@@ -92,29 +85,32 @@ mod against_llvm {
         report["CodeRegions"][0].clone()
     }
 
+    /// Whether LLVM's figure for `op` can be compared with ours.
+    fn is_comparable(op: Op) -> bool {
+        let name = op.name();
+        let is_control = op.unit() == Unit::Control || op.is(Traits::INDIRECT);
+        // It times WMMA as one addition, and on RDNA an f64 `v_cmpx` far faster than the same `v_cmp`.
+        let is_unmodelled = name.starts_with("v_wmma") || name.starts_with("v_cmpx") && name.ends_with("f64");
+        let crashes_llvm_mca = op.unit() == Unit::Buffer && name.contains("d16");
+        !(is_control || is_unmodelled || crashes_llvm_mca)
+    }
+
     #[test]
     fn each_opcode_has_llvm_s_latency() {
-        let mut different = Vec::new();
         for target in BOTH.map(|name| Target::parse(name).unwrap()) {
-            // LLVM has no figure for WMMA, and `llvm-mca` crashes on buffer loads into half a register.
-            let crashes = |op: Op| op.unit() == Unit::Buffer && op.name().contains("d16");
-            let is_timed = |op: Op| op.unit() != Unit::Control && !op.name().starts_with("v_wmma") && !crashes(op);
-            let ops = Op::all().iter().filter(|&&op| target.supports(op) && is_timed(op));
+            let ops = Op::all().iter().filter(|&&op| target.supports(op) && is_comparable(op));
             let body: Vec<_> =
                 ops.map(|&op| with_registers(&target, op)).filter(|inst| verify(&target, inst).is_ok()).collect();
             let report = analyse(&target, &body, "-instruction-tables");
-            let pairs = body.iter().zip(report["InstructionInfoView"]["InstructionList"].as_array().unwrap());
-            let latencies = pairs.map(|(inst, info)| {
-                (
-                    inst.op,
-                    u64::from(target.cost(inst.op).latency),
-                    info["Latency"].as_u64().unwrap() * u64::from(target.issue_cycles()),
-                )
-            });
-            assert!(body.len() > 800);
-            different.extend(latencies.filter(|(_, ours, theirs)| ours != theirs).map(|row| (target.name(), row)));
+            let rows = report["InstructionInfoView"]["InstructionList"].as_array().unwrap();
+            assert!(body.len() > 800 && rows.len() == body.len());
+            for (inst, row) in body.iter().zip(rows) {
+                // LLVM adds four units for reading an MFMA's operands, which a chain of them does not pay.
+                let theirs =
+                    row["Latency"].as_u64().unwrap() as u16 - if inst.op.unit() == Unit::Matrix { 4 } else { 0 };
+                assert_eq!(target.cost(inst.op).latency, theirs * target.issue_cycles(), "{:?} on {target}", inst.op);
+            }
         }
-        assert!(different.is_empty(), "{different:?}");
     }
 
     #[test]

@@ -202,7 +202,9 @@ impl Emitter<'_> {
             let accepts = encoding.extended_src(index, true, extras.extension);
             let repeats = src.flip && src.len() == 2 && src.low() == src.top();
             let ty = if repeats { Type { lanes: 1, ..types[index] } } else { types[index] };
-            let constant = src.constant().map(|bits| (bits, Operand::constant(bits, ty)));
+            // A source that names a half is read as 16 bits, whatever its type.
+            let read = |bits: u64| if accepts.contains(Accepts::HALF) { bits & 0xffff } else { bits };
+            let constant = src.constant().map(|bits| (read(bits), Operand::constant(read(bits), ty)));
             if let Some((bits, _)) = constant {
                 *src = src.with_args(&Src::constant64(bits).args()[..src.len()]);
             }

@@ -1,6 +1,6 @@
 //! An instruction's parts, seen as operands.
 
-use wavelift_isa::{Op, Traits, Type, Unit};
+use wavelift_isa::{Accepts, Op, Target, Traits, Type, Unit};
 
 use crate::{Arg, Bank, Block, BlockData, Edge, Function, Inst, InstFlags, Opcode, Ordering, Part, Slot, VReg};
 
@@ -20,7 +20,7 @@ impl<'a> Operand<'a> {
     }
 
     /// How source `index` of `op` encodes these parts, if they are constants that it can.
-    pub fn constant(&self, op: Op, index: u8) -> Option<wavelift_isa::Operand> {
+    pub fn constant(&self, target: &Target, op: Op, index: u8) -> Option<wavelift_isa::Operand> {
         let dword = |part: &Part| part.arg.constant().map(u64::from);
         let bits = dword(&self.parts[0])? | self.parts.get(1).map_or(Some(0), dword)? << 32;
         if op == wavelift_isa::Op::S_SETREG_IMM32_B32 {
@@ -35,6 +35,10 @@ impl<'a> Operand<'a> {
             2 if ty.is_packed() && self.parts[0].arg == self.parts[1].arg => Type { lanes: 1, ..ty },
             _ => ty,
         };
+        let accepts = target.accepts(op, index.into(), true);
+        if accepts.contains(Accepts::LITERAL) && !accepts.contains(Accepts::INLINE) {
+            return Some(wavelift_isa::Operand::Literal(bits as u32));
+        }
         wavelift_isa::Operand::constant(bits, ty)
     }
 
@@ -74,7 +78,9 @@ impl Inst {
     pub fn tied_result(&self, slot: Slot) -> Option<u8> {
         match slot {
             Slot::Old(result) => Some(result),
-            Slot::Src(source) if self.op().is_some_and(|op| op.info().tied == Some(source)) => Some(0),
+            Slot::Src(source) if self.def_count > 0 && self.op().is_some_and(|op| op.info().tied == Some(source)) => {
+                Some(0)
+            }
             Slot::Src(_) | Slot::Def(_) => None,
         }
     }

@@ -201,7 +201,9 @@ impl Verifier<'_> {
         }
         let is_accepted = match (first, operand.slot) {
             (Arg::Const(_), slot) if inst.tied_result(slot).is_some() => true,
-            (Arg::Const(_), Slot::Src(index)) => operand.constant(op, index).is_some_and(|value| accepts.allows(value)),
+            (Arg::Const(_), Slot::Src(index)) => {
+                operand.constant(target, op, index).is_some_and(|value| accepts.allows(value))
+            }
             _ => kind(first).is_some_and(|kind| accepts.contains(kind)),
         };
         if is_accepted { Ok(()) } else { Err("is of a kind that the opcode does not take") }

@@ -8,6 +8,7 @@ use wavelift_mir::{
 
 use crate::lanes::Exposure;
 use crate::place::Class;
+use crate::schedule::Chains;
 
 /// The source of a matrix instruction that its result is added to.
 pub const ACCUMULATOR: Slot = Slot::Src(2);
@@ -17,6 +18,7 @@ pub struct Code<'a> {
     pub function: Function,
     pub classes: PrimaryMap<VReg, Class>,
     pub graphs: &'a Graphs,
+    pub chains: &'a Chains,
     pub exposure: &'a Exposure,
     pub target: &'a Target,
     /// The registers that are read from inactive lanes, in order.
@@ -26,9 +28,15 @@ pub struct Code<'a> {
 }
 
 impl<'a> Code<'a> {
-    pub fn new(function: Function, graphs: &'a Graphs, exposure: &'a Exposure, target: &'a Target) -> Code<'a> {
+    pub fn new(
+        function: Function,
+        graphs: &'a Graphs,
+        chains: &'a Chains,
+        exposure: &'a Exposure,
+        target: &'a Target,
+    ) -> Code<'a> {
         let classes = function.banks.values().map(|&bank| Class::of_bank(bank)).collect();
-        Code { function, classes, graphs, exposure, target, pinned: Vec::new(), repeats: Vec::new() }
+        Code { function, classes, graphs, chains, exposure, target, pinned: Vec::new(), repeats: Vec::new() }
     }
 
     pub fn reg_count(&self) -> usize {

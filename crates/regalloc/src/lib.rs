@@ -82,8 +82,8 @@ pub fn allocate_with_statistics(
     named::lower_named_copies(&mut function);
     dead::drop_dead_code(&mut function);
     let original = options.verify.then(|| function.clone());
-    let exposure = Exposure::new(&function, &graphs);
-    let mut code = Code::new(function, &graphs, &exposure, target);
+    let (chains, exposure) = (schedule::Chains::new(&function), Exposure::new(&function, &graphs));
+    let mut code = Code::new(function, &graphs, &chains, &exposure, target);
     tuples::separate_tuples(&mut code);
     let mut state = State::new(code);
     if !options.skip_scheduling {

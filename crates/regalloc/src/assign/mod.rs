@@ -2,8 +2,8 @@
 //!
 //! The walk knows which value is in which register. A value is born at its planned home, and where the plan is whole
 //! nothing else happens. Where an instruction finds its operands out of place or its results' homes occupied,
-//! [`repair`] rearranges the registers with a parallel copy. At each join all values return home if they can, by a
-//! parallel copy on each edge that also carries the phis.
+//! [`repair`] rearranges the registers with a parallel copy. The first edge into a block settles where values are in
+//! it, and at a loop's header they all return home if they can. A parallel copy on each edge does that, and the phis.
 //!
 //! It needs the pressure to be within the limits, with room for each instruction's results. It never spills.
 
@@ -251,7 +251,9 @@ impl Assigner<'_> {
                 was_free
             }
         };
-        let is_settled = |index: usize, reg| index < carried && self.code.is_pinned(reg);
+        let is_header = self.code.graphs[bank].innermost_loop(edge.to).is_some_and(|inner| inner.header == edge.to);
+        let goes_home = is_header || taken != PerClass::default();
+        let is_settled = |index: usize, reg| index < carried && (!goes_home || self.code.is_pinned(reg));
         for (_, &(reg, place)) in entry.iter().enumerate().filter(|&(index, &(reg, _))| is_settled(index, reg)) {
             claim(&mut taken, reg, place);
         }

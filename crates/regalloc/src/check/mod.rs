@@ -194,7 +194,10 @@ impl Checker<'_> {
     fn overlaps(&self, inst: &wavelift_isa::Inst, origin: &Inst) -> Result<(), Fault> {
         let (op, result) = (inst.op, inst.defs[0].reg());
         let tied = op.info().tied.map(usize::from);
-        require(tied.is_none_or(|at| [Operand::None, inst.defs[0]].contains(&inst.srcs[at])), "a tie is broken")?;
+        require(
+            tied.is_none_or(|at| result.is_none() || [Operand::None, inst.defs[0]].contains(&inst.srcs[at])),
+            "a tie is broken",
+        )?;
         require(result.zip(inst.defs[1].reg()).is_none_or(|(a, b)| !a.overlaps(b)), "the results overlap")?;
         let files = |a: Operand, b: Operand| a.reg().zip(b.reg()).is_none_or(|(a, b)| a.file == b.file);
         let shares_file = match op.unit() {

@@ -142,9 +142,11 @@ impl Emitter<'_> {
                 (Some(place), ..) => Operand::Reg(place.reg(width)),
                 (_, Arg::Named(index), _) => Operand::Reg(Reg::sgpr(index, width as u8)),
                 (_, Arg::Special(special), _) => Operand::Special(special),
-                (_, Arg::Const(_), Slot::Src(index)) => operand.constant(op, index).ok_or_else(|| {
-                    Error::Internal(format!("line {}: {} cannot encode source {index}", inst.line, op.name()))
-                })?,
+                (_, Arg::Const(_), Slot::Src(index)) => {
+                    operand.constant(self.code.target, op, index).ok_or_else(|| {
+                        Error::Internal(format!("line {}: {} cannot encode source {index}", inst.line, op.name()))
+                    })?
+                }
                 _ => Operand::None,
             };
             match operand.slot {

@@ -1,4 +1,4 @@
-//! Orders a block for the least pressure, with no regard for latency.
+//! Orders a region for the least pressure, with no regard for latency.
 //!
 //! It works from the bottom up, where an instruction ends the lives of its results and starts those of its sources.
 //! Whatever does not raise the pressure is taken at once. Two rules are tried for choosing among the rest.

@@ -1,12 +1,13 @@
-//! The dependences among a block's instructions. A glued chain is one node.
+//! The dependences among a region's pieces, which are its nodes.
 
 use std::ops::Range;
 
 use cranelift_entity::{EntityRef, packed_option::PackedOption};
 use wavelift_isa::{Traits, Unit};
-use wavelift_mir::{Block, Inst, InstFlags, Liveness, Opcode, Point, VReg};
+use wavelift_mir::{Block, Inst, Liveness, Opcode, VReg};
 
-use super::effects::Effects;
+use super::effects::{Effects, writes_exec};
+use super::region::Region;
 use crate::code::{ACCUMULATOR, Code};
 use crate::place::Class;
 
@@ -14,12 +15,11 @@ pub const NONE: u32 = u32::MAX;
 
 #[derive(Clone, Copy, Default)]
 struct Starts {
-    inst: u32,
     pred: u32,
     read: u32,
 }
 
-/// A register that the block reads or writes.
+/// A register that the region reads or writes.
 #[derive(Clone, Copy)]
 pub struct Value {
     reg: VReg,
@@ -32,6 +32,21 @@ pub struct Value {
     /// Indices of reads: the latest, and the latest that something already waits for.
     last_read: u32,
     awaited_read: u32,
+}
+
+impl Value {
+    fn new(reg: VReg, class: Class, is_live_out: bool, writer: u32) -> Value {
+        Value {
+            reg,
+            class,
+            is_live_out,
+            writer,
+            last_reader: NONE,
+            reader_count: 0,
+            last_read: NONE,
+            awaited_read: NONE,
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -48,7 +63,7 @@ pub struct Dependence {
     pub is_data: bool,
 }
 
-/// Reused from block to block.
+/// Reused from region to region.
 pub struct Dag {
     /// By node, and then the ends.
     starts: Vec<Starts>,
@@ -97,11 +112,6 @@ impl Dag {
         field(&self.starts[node as usize]) as usize..field(&self.starts[node as usize + 1]) as usize
     }
 
-    /// Indices in the block.
-    pub fn insts(&self, node: u32) -> Range<usize> {
-        self.range(node, |starts| starts.inst)
-    }
-
     pub fn preds(&self, node: u32) -> &[Dependence] {
         &self.preds[self.range(node, |starts| starts.pred)]
     }
@@ -123,45 +133,55 @@ impl Dag {
         std::iter::successors(at(self.values[value].last_read), move |read| at(read.earlier)).map(|read| read.node)
     }
 
-    pub fn build(&mut self, code: &Code, liveness: &Liveness, block: Block) {
-        let (function, data) = (&code.function, &code.function.blocks[block]);
+    pub fn build(&mut self, code: &Code, liveness: &Liveness, region: &Region) {
+        let function = &code.function;
         self.starts.clear();
         self.written.clear();
         self.last_follower.clear();
+        self.last_follower.resize(region.pieces.len(), NONE);
         self.preds.clear();
         self.reads.clear();
         self.values.clear();
         self.effects.clear();
         let mut effects = std::mem::take(&mut self.effects);
-        let last_point = liveness.exit(block) - 1;
-        for (index, inst) in data.insts.iter().enumerate() {
-            if index == 0 || !inst.flags.contains(InstFlags::GLUED) {
-                self.starts.push(self.ends(index));
-                self.written.push(self.values.len() as u32..0);
-                self.last_follower.push(NONE);
+        let (last_point, mut last_gap) = (liveness.exit(region.last) - 1, NONE);
+        let value = |reg, writer| Value::new(reg, code.classes[reg], liveness.is_live(reg, last_point), writer);
+        for (node, piece) in (0..).zip(&region.pieces) {
+            self.starts.push(self.ends());
+            let first_value = self.values.len() as u32;
+            let inner = piece.gap.map_or(0..0, |gap| gap.before.index() + 1..gap.after.index() + 1);
+            let phis = inner.flat_map(|block| &function.blocks[Block::new(block)].phis);
+            if piece.gap.is_some() {
+                self.follow(std::mem::replace(&mut last_gap, node), node, false);
+                phis.clone().for_each(|phi| _ = self.add(value(phi.result, node)));
             }
-            let node = self.node_count() - 1;
-            for reg in function.use_regs(inst) {
-                let value = self.find(reg).unwrap_or_else(|| self.add_value(code, liveness, reg, NONE, last_point));
-                self.read(value, node);
+            for index in piece.insts.clone() {
+                let inst = &region.insts[index];
+                function.use_regs(inst).for_each(|reg| self.read(reg, node, value));
+                self.follow_other_readers(code, inst, node);
+                function.def_regs(inst).for_each(|reg| _ = self.add(value(reg, node)));
+                // A gap leaves the mask as it found it.
+                if piece.gap.is_none() || !writes_exec(function, inst) {
+                    effects.add(function, &region.insts, index, node, |earlier| self.follow(earlier, node, false));
+                }
             }
-            self.follow_other_readers(code, inst, node);
-            for reg in function.def_regs(inst) {
-                self.add_value(code, liveness, reg, node, last_point);
+            for phi in phis {
+                phi.inputs.iter().filter_map(|input| input.reg()).for_each(|reg| self.read(reg, node, value));
+                self.replaces[phi.result.index()].expand().inspect(|&older| self.follow_readers(older, node));
             }
-            self.written[node as usize].end = self.values.len() as u32;
-            effects.add(function, &data.insts, index, node, |earlier| self.follow(earlier, node, false));
+            self.written.push(first_value..self.values.len() as u32);
         }
-        if data.exit.reads_scc() {
+        if function.blocks[region.last].exit.reads_scc() {
             let node = self.node_count() - 1;
+            self.follow(last_gap, node, false);
             effects.end(node, |earlier| self.follow(earlier, node, false));
         }
-        self.starts.push(self.ends(data.insts.len()));
+        self.starts.push(self.ends());
         self.effects = effects;
     }
 
-    fn ends(&self, inst: usize) -> Starts {
-        Starts { inst: inst as u32, pred: self.preds.len() as u32, read: self.reads.len() as u32 }
+    fn ends(&self) -> Starts {
+        Starts { pred: self.preds.len() as u32, read: self.reads.len() as u32 }
     }
 
     fn find(&self, reg: VReg) -> Option<usize> {
@@ -169,24 +189,14 @@ impl Dag {
         self.values.get(index).filter(|value| value.reg == reg).map(|_| index)
     }
 
-    fn add_value(&mut self, code: &Code, liveness: &Liveness, reg: VReg, writer: u32, last_point: Point) -> usize {
-        self.value_of[reg.index()] = self.values.len() as u32;
-        let (class, is_live_out) = (code.classes[reg], liveness.is_live(reg, last_point));
-        let (last_reader, last_read, awaited_read) = (NONE, NONE, NONE);
-        self.values.push(Value {
-            reg,
-            class,
-            is_live_out,
-            writer,
-            last_reader,
-            reader_count: 0,
-            last_read,
-            awaited_read,
-        });
+    fn add(&mut self, value: Value) -> usize {
+        self.value_of[value.reg.index()] = self.values.len() as u32;
+        self.values.push(value);
         self.values.len() - 1
     }
 
-    fn read(&mut self, index: usize, node: u32) {
+    fn read(&mut self, reg: VReg, node: u32, new_value: impl Fn(VReg, u32) -> Value) {
+        let index = self.find(reg).unwrap_or_else(|| self.add(new_value(reg, NONE)));
         let value = &mut self.values[index];
         if value.last_reader != node && value.writer != node {
             let earlier = std::mem::replace(&mut value.last_read, self.reads.len() as u32);

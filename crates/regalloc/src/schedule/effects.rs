@@ -1,4 +1,4 @@
-//! The order that barriers and memory impose on a block's instructions.
+//! The order that barriers and memory impose on a region's instructions.
 //!
 //! Every search here has a window. What falls out of it is ordered whether it needs to be or not.
 
@@ -46,6 +46,10 @@ const PASSES: [Sorts; 11] = [
 
 fn writes_memory(inst: &Inst) -> bool {
     inst.is(Traits::STORE | Traits::ATOMIC) || (inst.is(Traits::LOAD) && inst.def_count == 0)
+}
+
+pub fn writes_exec(function: &Function, inst: &Inst) -> bool {
+    inst.is(Traits::WRITES_EXEC) || function.defs(inst).iter().any(|part| part.arg == Arg::Named(Reg::EXEC_INDEX))
 }
 
 fn sorts_of(inst: &Inst) -> Sorts {

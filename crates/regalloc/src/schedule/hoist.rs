@@ -1,6 +1,6 @@
-//! Hides latency in a block, without raising its pressure above a limit.
+//! Hides latency in a region, without raising its pressure above a limit.
 //!
-//! The block's order is taken as a baseline that is known to fit, and its first unscheduled node, the *head*, can
+//! The region's order is taken as a baseline that is known to fit, and its first unscheduled node, the *head*, can
 //! always go next. Another may overtake only if its results fit in the registers that the baseline leaves free all the
 //! way down to its old place. So the scheduler can be as greedy as it likes, and never works itself into a corner.
 //!
@@ -10,7 +10,8 @@
 use wavelift_isa::{Cost, Op, Pipe, Target, Traits, Unit};
 use wavelift_mir::{Inst, Opcode};
 
-use super::dag::{Dag, NONE};
+use super::dag::{Dag, Dependence, NONE};
+use super::region::{Piece, Region};
 use crate::code::Code;
 use crate::place::Class;
 
@@ -59,7 +60,7 @@ const SCHEDULED: u32 = u32::MAX;
 #[derive(Default)]
 pub struct Hoister {
     nodes: Vec<Node>,
-    succs: Vec<super::dag::Dependence>,
+    succs: Vec<Dependence>,
     /// A bit for each node, by queue.
     ready: [Vec<u64>; 4],
     /// By class of register: how many are free just before each node, in the baseline with all moves so far.
@@ -75,26 +76,22 @@ pub struct Hoister {
 }
 
 impl Hoister {
-    /// Fills `order`. `room(index, class)` gives the registers that are free before the instruction at that index, and
-    /// how many of those it needs while it runs.
+    /// Fills `order`. `room` gives the registers that are free before a piece, and how many of those it needs to run.
     pub fn order(
         &mut self,
         code: &Code,
-        insts: &[Inst],
+        region: &Region,
         dag: &Dag,
-        room: impl Fn(usize, Class) -> (i16, i16),
+        room: impl Fn(&Piece, Class) -> (i16, i16),
         order: &mut Vec<u32>,
     ) {
-        self.prepare(code, insts, dag);
+        self.prepare(code, region, dag);
         for class in Class::REGISTERS {
             self.room[class as usize].clear();
-            for (node, state) in (0..).zip(&mut self.nodes) {
-                let (free, needed) = dag
-                    .insts(node)
-                    .map(|index| room(index, class))
-                    .fold((i16::MAX, 0), |a, b| (a.0.min(b.0), a.1.max(b.1)));
+            for (piece, node) in region.pieces.iter().zip(&mut self.nodes) {
+                let (free, needed) = room(piece, class);
                 self.room[class as usize].push(free - needed);
-                state.needs[class as usize] = needed;
+                node.needs[class as usize] = needed;
             }
         }
         order.clear();
@@ -124,19 +121,24 @@ impl Hoister {
         }
     }
 
-    fn prepare(&mut self, code: &Code, insts: &[Inst], dag: &Dag) {
+    fn prepare(&mut self, code: &Code, region: &Region, dag: &Dag) {
         (self.head, self.now, self.pipe_free_at) = Default::default();
         self.nodes.clear();
         let mut nominal = 0;
         for node in 0..dag.node_count() {
             let (mut cost, mut queue) = (Cost { issue: 0, latency: 0, pipe: Pipe::Scalar, busy: 0 }, Queue::Rest);
-            for op in insts[dag.insts(node)].iter().filter_map(|inst| Hoister::stand_in(code, inst)) {
+            for op in region.insts[region.pieces[node as usize].insts.clone()]
+                .iter()
+                .filter_map(|inst| Hoister::stand_in(code, inst))
+            {
                 let own = self.cost(code.target, op);
-                cost = Cost {
-                    issue: cost.issue.saturating_add(own.issue),
-                    latency: cost.issue.saturating_add(own.latency),
-                    ..own
-                };
+                let (issue, latency) = (cost.issue.saturating_add(own.issue), cost.issue.saturating_add(own.latency));
+                // The instruction whose result comes last stands for the piece.
+                if latency < cost.latency {
+                    cost.issue = issue;
+                    continue;
+                }
+                cost = Cost { issue, latency, ..own };
                 queue = match op.unit() {
                     Unit::Matrix => Queue::Matrix,
                     Unit::Lds if op.info().defs[0].is_some() => Queue::Lds,
@@ -165,12 +167,12 @@ impl Hoister {
             total += node.first_succ;
             node.first_succ = total;
         }
-        self.succs.resize(total as usize, super::dag::Dependence { node: NONE, is_data: false });
+        self.succs.resize(total as usize, Dependence { node: NONE, is_data: false });
         for node in (0..dag.node_count()).rev() {
             for pred in dag.preds(node) {
                 let first = &mut self.nodes[pred.node as usize].first_succ;
                 *first -= 1;
-                self.succs[*first as usize] = super::dag::Dependence { node, ..*pred };
+                self.succs[*first as usize] = Dependence { node, ..*pred };
             }
         }
         self.unread.clear();

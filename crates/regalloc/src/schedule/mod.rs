@@ -1,4 +1,4 @@
-//! Orders the instructions within each block, in two steps that pull in opposite directions.
+//! Orders the instructions within each region, in two steps that pull in opposite directions.
 //!
 //! [`lower_pressure`] comes first, and finds out how few registers will do; that settles the occupancy. Once spilling
 //! has made the code fit, [`hide_latency`] spends the registers that are left up to the top of that occupancy step.
@@ -7,8 +7,9 @@ mod compact;
 mod dag;
 mod effects;
 mod hoist;
+mod region;
 
-use wavelift_mir::{Block, Inst, Liveness};
+use wavelift_mir::{Block, Liveness};
 
 use crate::budget::Budget;
 use crate::code::Code;
@@ -18,49 +19,46 @@ use compact::{Compactor, Counts, Rule};
 use dag::Dag;
 pub use effects::may_alias;
 use hoist::Hoister;
+pub use region::Chains;
+use region::{Piece, Region};
 
-/// Blocks outside the thread graph only handle masks.
-fn is_worth_scheduling(code: &Code, block: Block) -> bool {
-    code.function.blocks[block].in_thread_graph && code.function.blocks[block].insts.len() > 2
+/// The registers that hoisting may take within a gap.
+const MOST_FOR_GAP: usize = 8;
+
+/// The first block of each region. Those in a gap come before the region that holds the gap.
+fn regions<'a>(code: &'a Code) -> impl Iterator<Item = Block> + use<'a> {
+    let blocks = code.function.blocks.iter().rev().filter(|(_, data)| data.in_thread_graph);
+    blocks.map(|(block, _)| block).filter(|&block| code.chains.first(block) == block)
 }
 
-/// Returns whether the order is a new one.
-fn reorder(insts: &mut [Inst], dag: &Dag, order: &[u32], buffer: &mut Vec<Inst>) -> bool {
-    let is_new = !order.is_sorted();
-    if is_new {
-        buffer.clear();
-        order.iter().for_each(|&node| buffer.extend_from_slice(&insts[dag.insts(node)]));
-        insts.copy_from_slice(buffer);
-    }
-    is_new
-}
-
-/// Reorders the blocks whose pressure costs occupancy, the worst first. Returns whether it changed any.
+/// Reorders the regions whose pressure costs occupancy, the worst first. Returns whether it changed any.
 pub fn lower_pressure(code: &mut Code, liveness: &Liveness, pressure: &Pressure, budget: &Budget) -> bool {
     let counts = |point| [Class::Sgpr, Class::Vgpr].map(|class| pressure.at(point, class) as i32);
-    let peaks = |block| {
-        let points = (liveness.entry(block)..liveness.exit(block)).map(counts);
-        points.fold([0; 2], |peaks: Counts, live| [peaks[0].max(live[0]), peaks[1].max(live[1])])
+    let peaks = |first| {
+        let points = code.chains.blocks(first).flat_map(|block| liveness.entry(block)..liveness.exit(block));
+        points.map(counts).fold([0; 2], |peaks: Counts, live| [peaks[0].max(live[0]), peaks[1].max(live[1])])
     };
     let scalars = budget.free_sgprs(0) as i32;
-    // What is needed in any case. Blocks within it keep their order.
+    // What is needed in any case. Regions within it keep their order.
     let mut enough = budget.comfortable(0) as i32;
-    let blocks = code.function.blocks.keys().map(|block| (block, peaks(block)));
-    let mut blocks: Vec<_> = blocks.filter(|&(_, peaks)| peaks[0] > scalars || peaks[1] > enough).collect();
-    if blocks.is_empty() {
+    let is_outermost = |&first: &Block| !code.chains.is_in_gap(first);
+    let regions = regions(code).filter(is_outermost).map(|first| (first, peaks(first)));
+    let mut regions: Vec<_> = regions.filter(|&(_, peaks)| peaks[0] > scalars || peaks[1] > enough).collect();
+    if regions.is_empty() {
         return false;
     }
-    blocks.sort_by_key(|&(_, peaks)| -peaks[1]);
+    regions.sort_by_key(|&(_, peaks)| -peaks[1]);
 
-    let (mut dag, mut compactor) = (Dag::new(code), Compactor::default());
-    let (mut best_order, mut order, mut buffer, mut changed) = (Vec::new(), Vec::new(), Vec::new(), false);
-    for (block, mut best) in blocks {
+    let (mut region, mut dag, mut compactor) = (Region::default(), Dag::new(code), Compactor::default());
+    let (mut best_order, mut order, mut changed) = (Vec::new(), Vec::new(), false);
+    for (first, mut best) in regions {
         let excess = |peaks: Counts| 2 * (peaks[1] - enough).max(0) + (peaks[0] - scalars).max(0);
-        if excess(best) > 0 && is_worth_scheduling(code, block) {
-            dag.build(code, liveness, block);
+        if excess(best) > 0 {
+            region.read(&code.function, liveness, code.chains, first);
+            dag.build(code, liveness, &region);
             best_order.clear();
             for rule in [Rule::Latest, Rule::Cheapest] {
-                let peaks = compactor.order(&dag, rule, counts(liveness.exit(block) - 1), &mut order);
+                let peaks = compactor.order(&dag, rule, counts(liveness.exit(region.last) - 1), &mut order);
                 if excess(peaks) < excess(best) {
                     best = peaks;
                     std::mem::swap(&mut best_order, &mut order);
@@ -69,7 +67,7 @@ pub fn lower_pressure(code: &mut Code, liveness: &Liveness, pressure: &Pressure,
                     break;
                 }
             }
-            changed |= reorder(&mut code.function.blocks[block].insts, &dag, &best_order, &mut buffer);
+            changed |= region.write(&mut code.function, &best_order);
         }
         if best[1] as u32 <= budget.files()[Class::Vgpr] {
             enough = enough.max(budget.comfortable(best[1] as u32) as i32);
@@ -78,23 +76,33 @@ pub fn lower_pressure(code: &mut Code, liveness: &Liveness, pressure: &Pressure,
     changed
 }
 
-/// Raises the pressure of no class above its limit. Returns whether it changed any block.
+/// Raises the pressure of no class above its limit. Returns whether it changed any region.
 pub fn hide_latency(code: &mut Code, liveness: &Liveness, pressure: &Pressure, limits: PerClass<u32>) -> bool {
-    let (mut dag, mut hoister) = (Dag::new(code), Hoister::default());
-    let (mut order, mut buffer, mut changed) = (Vec::new(), Vec::new(), false);
-    for block in code.function.blocks.keys() {
-        if is_worth_scheduling(code, block) {
-            dag.build(code, liveness, block);
-            let room = |index: usize, class| {
-                let (inst, before) = (&code.function.blocks[block].insts[index], liveness.entry(block) + index as u32);
-                // The margin covers narrow results.
-                let extra =
-                    if inst.def_count > 2 { code.extra_registers(inst, liveness, before + 1, class) } else { 0 };
-                (limits[class] as i16 - pressure.at(before, class) as i16, extra as i16)
-            };
-            hoister.order(code, &code.function.blocks[block].insts, &dag, room, &mut order);
-            changed |= reorder(&mut code.function.blocks[block].insts, &dag, &order, &mut buffer);
+    let (mut region, mut dag, mut hoister) = (Region::default(), Dag::new(code), Hoister::default());
+    let (mut order, mut changed) = (Vec::new(), false);
+    for first in regions(code).collect::<Vec<_>>() {
+        region.read(&code.function, liveness, code.chains, first);
+        if region.pieces.len() <= 2 {
+            continue;
         }
+        dag.build(code, liveness, &region);
+        let room = |piece: &Piece, class| {
+            let live = piece.points.clone().map(|point| pressure.at(point, class)).max().unwrap_or(0);
+            let (free, insts) = (limits[class] as i16 - live as i16, &region.insts[piece.insts.clone()]);
+            let needed = match insts {
+                // The code in a gap has been scheduled already, and may have taken what was free.
+                _ if piece.gap.is_some() => {
+                    let results = insts.iter().flat_map(|inst| code.function.def_regs(inst));
+                    results.filter(|&reg| code.classes[reg] == class).count().min(MOST_FOR_GAP)
+                }
+                // The margin covers narrow results.
+                [inst] if inst.def_count > 2 => code.extra_registers(inst, liveness, piece.points.end, class),
+                _ => 0,
+            };
+            (if code.chains.is_in_gap(first) { free.min(MOST_FOR_GAP as i16) } else { free }, needed as i16)
+        };
+        hoister.order(code, &region, &dag, room, &mut order);
+        changed |= region.write(&mut code.function, &order);
     }
     changed
 }

@@ -37,7 +37,7 @@ pub(crate) fn simplify(code: &mut Code) {
     code.values_mut().for_each(|block| block.exit = retarget(block.exit, |to| renamed[to]));
 }
 
-fn retarget(exit: Exit, to: impl Fn(Block) -> Block) -> Exit {
+pub(crate) fn retarget(exit: Exit, to: impl Fn(Block) -> Block) -> Exit {
     match exit {
         Exit::Jump(next) => Exit::Jump(to(next)),
         Exit::Branch { taken, otherwise, .. } if to(taken) == to(otherwise) => Exit::Jump(to(taken)),
@@ -96,7 +96,9 @@ fn is_cheap_path(code: &Code, from: Block, to: Block) -> bool {
 /// What a line costs with no lane active, if it is harmless then. A scalar load is not: its address may be wild.
 fn idle_cost(line: &Line) -> Option<u32> {
     let op = line.inst.op;
-    if op.is(Traits::SIDE_EFFECTS | Traits::CROSS_LANE | Traits::INDIRECT) || matches!(line.role, Role::Ordering { .. })
+    if line.is_verbatim
+        || op.is(Traits::SIDE_EFFECTS | Traits::CROSS_LANE | Traits::INDIRECT)
+        || matches!(line.role, Role::Ordering { .. })
     {
         return None;
     }

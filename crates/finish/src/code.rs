@@ -2,9 +2,11 @@
 
 use cranelift_entity::{EntityRef, PrimaryMap};
 use wavelift_isa::{Extension, Inst, Op, Operand, Reg, Target, Unused, Waits};
-use wavelift_mir::{Block, Exit, Item, ItemKind, Memory, Program, Spaces, Test};
+use wavelift_mir::{Block, Exit, Item, ItemKind, Memory, Program, Spaces, Test, Usage};
 
+use crate::branches::retarget;
 use crate::memory_model::{self, Step};
+use crate::{Error, inline_asm};
 
 pub(crate) type Code = PrimaryMap<Block, CodeBlock>;
 
@@ -42,11 +44,13 @@ pub(crate) struct Line {
     pub role: Role,
     /// The line of the input that it came from.
     pub origin: u32,
+    /// It is from inline assembly, and must stay as it is.
+    pub is_verbatim: bool,
 }
 
 impl Line {
     pub fn new(inst: Inst, origin: u32) -> Line {
-        Line { inst, role: Role::Plain, origin }
+        Line { inst, role: Role::Plain, origin, is_verbatim: false }
     }
 }
 
@@ -106,6 +110,8 @@ pub(crate) fn opposite(test: Test) -> Test {
         Test::SccClear => Test::SccSet,
         Test::ExecZero => Test::ExecNotZero,
         Test::ExecNotZero => Test::ExecZero,
+        Test::VccZero => Test::VccNotZero,
+        Test::VccNotZero => Test::VccZero,
     }
 }
 
@@ -140,14 +146,33 @@ impl CodeBlock {
     }
 }
 
-/// Expands fences, atomic orderings and symbol addresses, and spells out every tied source.
-pub(crate) fn lower(program: Program, target: &Target) -> Code {
-    let lower_block = |items: &[Item]| {
-        let mut lowering = Lowering { target, lines: Vec::with_capacity(items.len()), before_barrier: None };
-        items.iter().for_each(|item| lowering.item(item));
-        lowering.lines
-    };
-    program.blocks.values().map(|block| CodeBlock { lines: lower_block(&block.items), exit: block.exit }).collect()
+/// Expands fences, atomic orderings, symbol addresses and inline assembly, and spells out every tied source.
+/// The usage grows by the registers that inline assembly names.
+pub(crate) fn lower(program: Program, target: &Target) -> Result<(Code, Usage), Error> {
+    let (mut code, mut usage) = (Code::with_capacity(program.blocks.len()), program.usage);
+    // The first and the last of the blocks that each one becomes.
+    let mut pieces = Vec::with_capacity(program.blocks.len());
+    for block in program.blocks.values() {
+        let first = code.push(CodeBlock::default());
+        let (mut last, lines) = (first, Vec::with_capacity(block.items.len()));
+        let mut lowering = Lowering { target, lines, before_barrier: None };
+        for item in &block.items {
+            lowering.item(item);
+            if let ItemKind::Asm(asm) = &item.kind {
+                std::mem::swap(&mut code[last].lines, &mut lowering.lines);
+                let outcome = inline_asm::append(&mut code, asm, item.line, target, &mut usage);
+                outcome.map_err(|cause| Error::Asm { line: item.line, cause })?;
+                last = Block::new(code.len() - 1);
+                std::mem::swap(&mut code[last].lines, &mut lowering.lines);
+            }
+        }
+        code[last].lines = lowering.lines;
+        pieces.push((first, last));
+    }
+    for (block, &(_, last)) in program.blocks.values().zip(&pieces) {
+        code[last].exit = retarget(block.exit, |to| pieces[to.index()].0);
+    }
+    Ok((code, usage))
 }
 
 struct Lowering<'a> {
@@ -161,6 +186,7 @@ impl Lowering<'_> {
     fn item(&mut self, &Item { ref kind, memory, line: origin }: &Item) {
         match *kind {
             ItemKind::Inst(inst) => self.inst(inst, memory, origin),
+            ItemKind::Asm(_) => {}
             ItemKind::Fence => {
                 let steps = memory_model::fence(self.target, memory);
                 self.before_barrier = memory_model::before_barrier(&steps);
@@ -169,7 +195,9 @@ impl Lowering<'_> {
             ItemKind::SymbolAddress { result, symbol, addend } => {
                 let [get, low, high] = pc_relative(result, 0);
                 self.lines.push(Line::new(get, origin));
-                self.lines.extend([low, high].map(|inst| Line { inst, role: Role::Fixup { symbol, addend }, origin }));
+                self.lines.extend(
+                    [low, high].map(|inst| Line { role: Role::Fixup { symbol, addend }, ..Line::new(inst, origin) }),
+                );
             }
         }
     }
@@ -188,14 +216,14 @@ impl Lowering<'_> {
         let plan = memory_model::access(self.target, &inst, memory);
         let role = Role::Access { spaces: memory.spaces, object: memory.object };
         self.steps(&plan.before, origin);
-        self.lines.push(Line { inst: inst.with_flags(plan.bits), role, origin });
+        self.lines.push(Line { role, ..Line::new(inst.with_flags(plan.bits), origin) });
         self.steps(&plan.after, origin);
     }
 
     fn steps(&mut self, steps: &[Step], origin: u32) {
         self.lines.extend(steps.iter().map(|&step| match step {
             Step::Wait { waits, lds_loads } => {
-                Line { inst: Inst::new(Op::S_WAITCNT), role: Role::Ordering { waits, lds_loads }, origin }
+                Line { role: Role::Ordering { waits, lds_loads }, ..Line::new(Inst::new(Op::S_WAITCNT), origin) }
             }
             Step::Cache(op, bits) => Line::new(Inst::new(op).with_flags(bits), origin),
         }));

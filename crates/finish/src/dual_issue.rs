@@ -38,11 +38,13 @@ fn can_pair(inst: &Inst, target: &Target) -> bool {
 
 /// How far away the first line's partner is, and the pair that the two make.
 fn partner(lines: &[Line], target: &Target) -> Option<(usize, [Inst; 2])> {
-    let first = Some(&lines[0].inst).filter(|inst| can_pair(inst, target))?;
+    let first = Some(&lines[0].inst).filter(|inst| can_pair(inst, target) && !lines[0].is_verbatim)?;
     // The first's sources are not in `read`: a pair reads before it writes.
     let (mut read, mut written) = (RegSet::default(), RegSet::default());
     written.extend(first.def_regs());
-    for (distance, Line { inst, .. }) in lines.iter().enumerate().skip(1).take(WINDOW) {
+    for (distance, Line { inst, .. }) in
+        lines.iter().enumerate().skip(1).take(WINDOW).take_while(|it| !it.1.is_verbatim)
+    {
         let is_free = || {
             !inst.src_regs().any(|src| written.overlaps(src))
                 && !inst.def_regs().any(|def| written.overlaps(def) || read.overlaps(def))

@@ -5,7 +5,7 @@
 
 use cranelift_entity::SecondaryMap;
 use wavelift_isa::{Bundle, Fault, Inst, Op, Reg, Target, encode, encode_dual, encoded_size, verify, verify_dual};
-use wavelift_mir::{Block, Exit, Test};
+use wavelift_mir::{Block, Exit, Test, Usage};
 
 use crate::Error;
 use crate::code::{Branches, Code, Line, Role, opposite, pc_relative};
@@ -27,6 +27,8 @@ pub struct Finished {
     pub fixups: Vec<Fixup>,
     /// Each offset at which the line of the input changes, with that line.
     pub origins: Vec<(u32, u32)>,
+    /// The program's, with the registers that inline assembly names.
+    pub usage: Usage,
 }
 
 pub(crate) fn emit(code: &Code, target: &Target, far_pair: Option<Reg>, verifies: bool) -> Result<Finished, Error> {
@@ -63,14 +65,18 @@ struct Emitter<'a> {
     program_counter: usize,
 }
 
+pub(crate) const BRANCHES: [(Option<Test>, Op); 7] = [
+    (None, Op::S_BRANCH),
+    (Some(Test::SccSet), Op::S_CBRANCH_SCC1),
+    (Some(Test::SccClear), Op::S_CBRANCH_SCC0),
+    (Some(Test::ExecZero), Op::S_CBRANCH_EXECZ),
+    (Some(Test::ExecNotZero), Op::S_CBRANCH_EXECNZ),
+    (Some(Test::VccZero), Op::S_CBRANCH_VCCZ),
+    (Some(Test::VccNotZero), Op::S_CBRANCH_VCCNZ),
+];
+
 fn branch_op(test: Option<Test>) -> Op {
-    match test {
-        None => Op::S_BRANCH,
-        Some(Test::SccSet) => Op::S_CBRANCH_SCC1,
-        Some(Test::SccClear) => Op::S_CBRANCH_SCC0,
-        Some(Test::ExecZero) => Op::S_CBRANCH_EXECZ,
-        Some(Test::ExecNotZero) => Op::S_CBRANCH_EXECNZ,
-    }
+    BRANCHES.iter().find(|row| row.0 == test).expect("every test has a branch").1
 }
 
 fn far_jump(pair: Reg, distance: i64) -> [Inst; 4] {
@@ -116,15 +122,19 @@ impl<'a> Emitter<'a> {
 
     #[inline]
     fn bundle(&mut self, bundle: &[Line]) -> Result<(), Error> {
-        let Line { ref inst, role, origin } = bundle[0];
+        let Line { ref inst, role, origin, is_verbatim } = bundle[0];
         if origin != 0 && self.out.origins.last().is_none_or(|last| last.1 != origin) {
             self.out.origins.push((self.out.code.len() as u32, origin));
         }
         if let [x, y] = bundle {
             let pair = [x.inst, y.inst];
-            let verdict = if self.verifies { verify_dual(self.target, &pair) } else { Ok(()) };
+            let verdict = if self.verifies && !is_verbatim { verify_dual(self.target, &pair) } else { Ok(()) };
             let outcome = verdict.and_then(|()| encode_dual(self.target, &pair, &mut self.out.code));
             return outcome.map_err(|fault| self.illegal(Bundle::Dual(pair), origin, fault));
+        }
+        if is_verbatim {
+            let outcome = encode(self.target, inst, &mut self.out.code);
+            return outcome.map_err(|fault| self.illegal(Bundle::One(*inst), origin, fault));
         }
         self.inst(inst, origin)?;
         if inst.op == Op::S_GETPC_B64 {

@@ -256,7 +256,7 @@ fn require(holds: bool) -> Option<()> {
 
 impl Instruction for Line {
     fn known(&self) -> Option<&Inst> {
-        Some(&self.inst)
+        Some(&self.inst).filter(|_| !self.is_verbatim)
     }
 
     fn effects(&self, exec: Reg) -> Effects {

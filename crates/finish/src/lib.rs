@@ -12,6 +12,7 @@ mod dual_issue;
 mod emit;
 pub mod exec_masks;
 mod hazards;
+mod inline_asm;
 mod listing;
 mod memory_model;
 mod registers;
@@ -42,6 +43,8 @@ pub enum Error {
     /// A fault of an earlier pass. `line` is the line of the input that the instruction came from.
     #[error("the compiler made the illegal instruction `{text}`: {fault}")]
     Illegal { line: u32, text: String, fault: Fault },
+    #[error("in inline assembly: {cause}")]
+    Asm { line: u32, cause: String },
     #[error("a branch is too far for 16 bits, and no registers were set aside for it")]
     NoFarBranchPair,
     #[error("wave64 on {0} is not supported: its hazards are not handled")]
@@ -54,7 +57,7 @@ pub fn finish(program: Program, target: &Target, options: &Options) -> Result<Fi
         return Err(Error::Wave64(target.name()));
     }
     let far_branch_pair = program.far_branch_pair;
-    let mut code = code::lower(program, target);
+    let (mut code, usage) = code::lower(program, target)?;
     branches::simplify(&mut code);
     if options.optimise {
         branches::drop_skips(&mut code);
@@ -71,5 +74,5 @@ pub fn finish(program: Program, target: &Target, options: &Options) -> Result<Fi
     if options.optimise {
         delays::insert(&mut code, target);
     }
-    emit::emit(&code, target, far_branch_pair, options.verify)
+    Ok(Finished { usage, ..emit::emit(&code, target, far_branch_pair, options.verify)? })
 }

@@ -56,6 +56,7 @@ pub(crate) fn remove_dead(code: &mut Code, target: &Target) -> SecondaryMap<Bloc
     let live_after = |exit: Exit, live_in: &SecondaryMap<Block, Scalars>| {
         let tested = match exit {
             Exit::Branch { test: Test::SccSet | Test::SccClear, .. } => Scalars::SCC,
+            Exit::Branch { test: Test::VccZero | Test::VccNotZero, .. } => Scalars::of(target.vcc()),
             Exit::Branch { .. } => Scalars::of(exec),
             Exit::Jump(_) | Exit::End => Scalars::NONE,
         };
@@ -87,7 +88,7 @@ pub(crate) fn remove_dead(code: &mut Code, target: &Target) -> SecondaryMap<Bloc
         for (position, line) in data.lines.iter().enumerate().rev() {
             let (op, effects) = (line.inst.op, Effects::of(&line.inst, exec));
             let is_pure = op.unit() == Unit::ScalarAlu && !op.is(Traits::SIDE_EFFECTS | Traits::INDIRECT);
-            if is_pure && line.role == Role::Plain && !effects.writes.meets(live) {
+            if is_pure && line.role == Role::Plain && !line.is_verbatim && !effects.writes.meets(live) {
                 dead.push(position);
             } else {
                 live = effects.before(live);

@@ -5,7 +5,11 @@ use wavelift_isa::{Accepts, Extension, File, Inst, Modifiers, Op, Operand, Targe
 use crate::code::{Code, Role};
 
 pub(crate) fn shrink(code: &mut Code, target: &Target) {
-    for line in code.values_mut().flat_map(|block| &mut block.lines).filter(|line| line.role == Role::Plain) {
+    for line in code
+        .values_mut()
+        .flat_map(|block| &mut block.lines)
+        .filter(|line| line.role == Role::Plain && !line.is_verbatim)
+    {
         let shorter = match line.inst.op.unit() {
             Unit::VectorAlu | Unit::Transcendental => vector(&line.inst, target),
             Unit::ScalarAlu => scalar(&line.inst, target),

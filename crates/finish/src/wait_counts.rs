@@ -9,7 +9,7 @@
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 use wavelift_isa::{Counter, File, Inst, Op, Operand, Reg, Target, Traits, Unit, Waits};
-use wavelift_mir::{Block, Exit, Spaces};
+use wavelift_mir::{Block, Exit, Spaces, Test};
 
 use crate::code::{Code, Insertions, Line, Role};
 use crate::dataflow::{self, Analysis};
@@ -152,6 +152,10 @@ impl Analysis for WaitCounts<'_> {
             && let Some(latch) = self.latches[header].filter(|_| header > block && !state.pending.is_empty())
         {
             self.demand_before_loop(header, latch, state, &mut waits);
+        }
+        if let Exit::Branch { test: Test::VccZero | Test::VccNotZero, .. } = data.exit {
+            let is_vcc = |reg: Reg| reg.overlaps(self.target.vcc());
+            state.demand(self.target, &mut waits, |pending| pending.place.reg().is_some_and(is_vcc));
         }
         self.wait(waits, data.lines.len(), state, insertions);
     }

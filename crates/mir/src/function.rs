@@ -14,7 +14,7 @@ use cranelift_entity::{PrimaryMap, entity_impl};
 use smallvec::SmallVec;
 use wavelift_isa::Reg;
 
-use crate::{Arg, Inst, Part, VReg};
+use crate::{Arg, Inst, Part, Template, VReg};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Default)]
 pub struct Block(u32);
@@ -34,6 +34,9 @@ pub enum Test {
     SccClear,
     ExecZero,
     ExecNotZero,
+    /// These two come only from inline assembly.
+    VccZero,
+    VccNotZero,
 }
 
 /// How a wave leaves a block.
@@ -114,6 +117,7 @@ pub struct Function {
     /// The scratch memory that the function's own variables take, from address 0. Spills go after it.
     pub frame_bytes: u32,
     pub limits: Limits,
+    pub templates: Vec<Template>,
 }
 
 impl Function {

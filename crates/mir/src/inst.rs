@@ -70,6 +70,8 @@ pub enum Opcode {
     /// Emits nothing. Only the kinds of instruction in the mask `mods.imm`, as for `llvm.amdgcn.sched.barrier`,
     /// may be moved across it.
     ScheduleBarrier,
+    /// Inline assembly, by its index in the function's templates.
+    Asm(u32),
 }
 
 bitflags::bitflags! {

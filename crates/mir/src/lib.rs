@@ -3,6 +3,7 @@
 //! A [`Function`] is in SSA form over virtual registers of one dword each. A [`Program`] is what assignment makes
 //! of it: hardware instructions on real registers, which still lack their waits and wait states.
 
+mod asm;
 mod function;
 mod graph;
 mod inst;
@@ -13,6 +14,7 @@ mod program;
 mod text;
 mod verify;
 
+pub use asm::{Asm, Gap, Template};
 pub use function::{Bank, Block, BlockData, Exit, Function, Limits, Phi, Test};
 pub use graph::{Edge, Graph, Graphs, Loop};
 pub use inst::{Arg, Inst, InstFlags, Opcode, Part, Slot, VReg};

@@ -1,6 +1,6 @@
 //! An instruction's parts, seen as operands.
 
-use wavelift_isa::{Accepts, Op, Target, Traits, Type, Unit};
+use wavelift_isa::{Accepts, Op, Reg, Target, Traits, Type, Unit};
 
 use crate::{Arg, Bank, Block, BlockData, Edge, Function, Inst, InstFlags, Opcode, Ordering, Part, Slot, VReg};
 
@@ -87,7 +87,7 @@ impl Inst {
 
     #[inline]
     pub fn writes_scc(&self) -> bool {
-        self.is(Traits::WRITES_SCC) || matches!(self.opcode, Opcode::SymbolAddress(_))
+        self.is(Traits::WRITES_SCC) || matches!(self.opcode, Opcode::SymbolAddress(_) | Opcode::Asm(_))
     }
 
     /// Whether it is a volatile or an atomic access.
@@ -157,6 +157,12 @@ impl Function {
         self.uses(inst).iter().filter_map(|part| part.arg.reg())
     }
 
+    /// The registers that `inst` overwrites besides its results. No operand and no live value may be in them.
+    #[inline]
+    pub fn clobbers(&self, inst: &Inst) -> &[Reg] {
+        if let Opcode::Asm(index) = inst.opcode { &self.templates[index as usize].clobbers } else { &[] }
+    }
+
     /// The phis of `bank` at the end of an edge, each with what it takes from that edge.
     #[inline]
     pub fn phi_inputs(&self, edge: Edge, bank: Bank) -> impl Iterator<Item = (VReg, Arg)> {
@@ -175,11 +181,10 @@ impl Function {
             .union(Traits::ENDS);
         let acts = match inst.opcode {
             Opcode::Hardware(op) => op.is(EFFECTS) || (inst.def_count == 0 && !op.is(Traits::WRITES_SCC)),
-            Opcode::Copy | Opcode::SymbolAddress(_) => false,
+            Opcode::Copy | Opcode::SymbolAddress(_) | Opcode::Asm(_) => false,
             Opcode::Fence | Opcode::ScheduleBarrier => true,
         };
-        let writes_named =
-            |part: &Part| matches!(part.arg, Arg::Named(number) if number != wavelift_isa::Reg::NULL_INDEX);
+        let writes_named = |part: &Part| matches!(part.arg, Arg::Named(number) if number != Reg::NULL_INDEX);
         acts || inst.is_ordered_access() || self.defs(inst).iter().any(writes_named)
     }
 }

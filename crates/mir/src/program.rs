@@ -3,7 +3,7 @@
 use cranelift_entity::PrimaryMap;
 use wavelift_isa::Reg;
 
-use crate::{Block, Exit, Memory};
+use crate::{Asm, Block, Exit, Memory};
 
 #[derive(Clone, Debug)]
 pub enum ItemKind {
@@ -12,7 +12,12 @@ pub enum ItemKind {
     /// A fence, described by the item's `memory`.
     Fence,
     /// Puts the address of a symbol in a scalar pair. Changes SCC.
-    SymbolAddress { result: Reg, symbol: u32, addend: i32 },
+    SymbolAddress {
+        result: Reg,
+        symbol: u32,
+        addend: i32,
+    },
+    Asm(Box<Asm>),
 }
 
 #[derive(Clone, Debug)]

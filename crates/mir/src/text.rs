@@ -46,6 +46,7 @@ impl Function {
                 Opcode::Copy => f.write_str("copy ")?,
                 Opcode::Fence => f.write_str("fence")?,
                 Opcode::SymbolAddress(symbol) => write!(f, "symbol_address {symbol}")?,
+                Opcode::Asm(index) => write!(f, "asm {:?} ", self.templates[index as usize].text)?,
                 Opcode::ScheduleBarrier => f.write_str("schedule_barrier")?,
             }
             list(f, self.operands(inst).filter(|operand| !operand.is_def()).map(|operand| self.show_operand(operand)))?;

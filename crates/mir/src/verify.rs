@@ -154,6 +154,10 @@ impl Verifier<'_> {
                         "copies vector to scalar",
                     );
                 }
+                Opcode::Asm(_) => require(
+                    function.operands(inst).all(|operand| operand.regs().next().is_some()),
+                    "has an operand without a register",
+                ),
                 Opcode::SymbolAddress(_) => require(inst.def_count == 2 && !has_vectors, "needs a scalar pair"),
                 Opcode::Fence | Opcode::ScheduleBarrier => {
                     require(inst.def_count + inst.use_count == 0, "has operands")

@@ -39,6 +39,12 @@ impl<'a> Budget<'a> {
         }
     }
 
+    /// Leaves room for the first `agprs` AGPRs, which the code names itself.
+    pub fn beside_agprs(self, agprs: u32) -> Budget<'a> {
+        let is_short = agprs > self.files()[Class::Agpr] && agprs + 4 <= self.vectors;
+        Budget { vectors: if is_short { (self.vectors - agprs) & !3 } else { self.vectors }, ..self }
+    }
+
     /// The registers of each file that assignment can hand out, if it needs no vector ones for itself.
     pub fn files(&self) -> PerClass<u32> {
         let vgprs = self.vectors.min(self.target.addressable(File::Vgpr));

@@ -7,7 +7,7 @@ use wavelift_mir::{
 };
 
 use crate::lanes::Exposure;
-use crate::place::Class;
+use crate::place::{Class, RegSet};
 use crate::schedule::Chains;
 
 /// The source of a matrix instruction that its result is added to.
@@ -92,10 +92,24 @@ impl<'a> Code<'a> {
 
     /// Whether the results must be apart from all sources that are not tied to them.
     pub fn is_early_clobber(&self, inst: &Inst) -> bool {
-        inst.op().is_some_and(|op| {
-            let may_replay = op.is(Traits::LOAD) && op.unit().is_vector_memory() && self.target.xnack.may_be_on();
-            may_replay || inst.flags.contains(InstFlags::EARLY_CLOBBER) || self.target.is_early_clobber(op)
-        })
+        inst.flags.contains(InstFlags::EARLY_CLOBBER)
+            || inst.op().is_some_and(|op| {
+                let may_replay = op.is(Traits::LOAD) && op.unit().is_vector_memory() && self.target.xnack.may_be_on();
+                may_replay || self.target.is_early_clobber(op)
+            })
+    }
+
+    /// The registers of `class` that `inst` overwrites besides its results.
+    #[inline]
+    pub fn clobbers(&self, inst: &Inst, class: Class) -> RegSet {
+        let regs = self.function.clobbers(inst).iter().filter(|reg| Some(reg.file) == class.file());
+        regs.flat_map(|reg| reg.range()).fold(RegSet::EMPTY, |set, index| set | RegSet::one(index as u32))
+    }
+
+    /// How many of the first `limit` registers of `class` are lost to the clobbers of `inst`.
+    #[inline]
+    pub fn clobbered_below(&self, inst: &Inst, class: Class, limit: usize) -> usize {
+        self.clobbers(inst, class).iter().take_while(|&index| (index as usize) < limit).count()
     }
 
     /// The registers of `class` that an instruction needs beyond those that are live before it.

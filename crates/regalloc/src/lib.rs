@@ -22,7 +22,7 @@ mod spill;
 mod tests;
 mod tuples;
 
-use wavelift_isa::Target;
+use wavelift_isa::{File, Target};
 use wavelift_mir::{Function, Graphs, Program};
 
 use budget::Budget;
@@ -78,7 +78,7 @@ pub fn allocate_with_statistics(
         wavelift_mir::verify(&function, target).map_err(|faults| Error::Internal(faults.join("\n")))?;
     }
     let graphs = Graphs::new(&function);
-    let budget = Budget::new(target, &function.limits, options);
+    let budget = Budget::new(target, &function.limits, options).beside_agprs(named_agprs(&function));
     named::lower_named_copies(&mut function);
     dead::drop_dead_code(&mut function);
     let original = options.verify.then(|| function.clone());
@@ -94,4 +94,10 @@ pub fn allocate_with_statistics(
         check::check(&original, &graphs, target, &emitted).map_err(Error::Internal)?;
     }
     Ok((emitted.program, statistics))
+}
+
+/// One more than the highest AGPR that inline assembly clobbers.
+fn named_agprs(function: &Function) -> u32 {
+    let clobbers = function.templates.iter().flat_map(|template| &template.clobbers);
+    clobbers.filter(|reg| reg.file == File::Agpr).map(|reg| reg.range().end as u32).max().unwrap_or(0)
 }

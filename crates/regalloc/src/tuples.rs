@@ -155,7 +155,7 @@ impl Linker<'_, '_> {
         let mut args = self.args(site);
         let class = self.class(site, &args);
         let is_unread = |arg: &Arg| *arg == Arg::Undef || arg.reg().is_some_and(|r| self.links[r.index()].readers == 0);
-        let is_carry = site.slot == Slot::Def(1) && class == Class::Sgpr;
+        let is_carry = site.slot == Slot::Def(1) && site.inst.op().is_some() && class == Class::Sgpr;
         if is_carry && self.code.target.has(Feature::NULL_REGISTER) && args.iter().all(is_unread) {
             args.fill(Arg::Named(Reg::NULL_INDEX));
         }

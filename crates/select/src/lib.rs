@@ -8,6 +8,7 @@
 //! in SGPRs if its operands are there and the scalar unit can compute it. What a rule folds into its user is still
 //! emitted on its own, and dropped by register assignment if nothing else reads it.
 
+mod asm;
 mod control;
 mod emit;
 mod entry;
@@ -54,6 +55,7 @@ pub struct Needs {
 }
 
 pub fn select(kernel: Kernel, mut body: Body) -> Result<Selected, Error> {
+    asm::expose_outputs(kernel.module, kernel.target, &mut body)?;
     let shape = Shape::settle(&mut body, true);
     let mut selector = Selector::new(kernel, &body, &shape);
     for &block in &shape.loops.order {

@@ -62,6 +62,8 @@ pub struct Selector<'a> {
     pub moved_bases: FxHashMap<(Arg, Arg, i64, Block), Src>,
     /// The second result of each `div.scale`.
     pub scale_flags: FxHashMap<Value, Src>,
+    /// The outputs of the last inline assembly.
+    pub asm_outputs: Vec<Args>,
     /// The values whose instruction does an operand's work too, and which should therefore not be folded in turn.
     fused: Vec<bool>,
     known: KnownBits<'a>,
@@ -85,6 +87,7 @@ impl<'a> Selector<'a> {
             block: Body::ENTRY,
             moved_bases: FxHashMap::default(),
             scale_flags: FxHashMap::default(),
+            asm_outputs: Vec::new(),
             fused: vec![false; body.value_count()],
             known: KnownBits::compute(kernel.module, kernel.function, body, &shape.loops.order),
             objects: Objects::compute(kernel.module, kernel.function, body, &shape.loops.order),
@@ -100,7 +103,6 @@ impl<'a> Selector<'a> {
         let what = match self.body[value].op {
             Op::Intrinsic(intrinsic) => format!("`{}`", intrinsic.name()),
             Op::Call => "a call that cannot be inlined".into(),
-            Op::Asm(_) => "inline assembly".into(),
             Op::Alloca { .. } => "an `alloca` whose size is not constant".into(),
             op => format!("the operation {op:?} on this type"),
         };

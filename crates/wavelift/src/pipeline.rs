@@ -62,8 +62,11 @@ fn generate(
     let allocation = wavelift_regalloc::Options { verify, max_vgprs, max_sgprs, ..Default::default() };
     let program = wavelift_regalloc::allocate(selected, target, &allocation).map_err(|error| failure(&error))?;
 
-    let kernel = describe::kernel(module, function, &layout, &needs, program.usage);
-    let code = wavelift_finish::finish(program, target, &Default::default()).map_err(|error| failure(&error))?;
+    let code = wavelift_finish::finish(program, target, &Default::default()).map_err(|error| match error {
+        wavelift_finish::Error::Asm { line, .. } => Error::new(line, error.to_string()),
+        _ => failure(&error),
+    })?;
+    let kernel = describe::kernel(module, function, &layout, &needs, code.usage);
     Ok(CompiledFunction { index, code, symbols: needs.symbols, kernel })
 }
 

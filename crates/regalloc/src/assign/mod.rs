@@ -11,7 +11,8 @@ mod repair;
 mod waiting;
 
 use cranelift_entity::EntityRef;
-use wavelift_mir::{Arg, Bank, Block, Edge, Inst, Liveness, Opcode, Operand, Point, Span, VReg};
+use smallvec::SmallVec;
+use wavelift_mir::{Arg, Bank, Block, Edge, Inst, Liveness, Opcode, Operand, Point, Slot, Span, VReg};
 
 use crate::code::Code;
 use crate::lanes::{waiting_during, writes_all_lanes};
@@ -319,18 +320,21 @@ impl Assigner<'_> {
             }
             return fits;
         }
+        if !code.function.clobbers(inst).is_empty() {
+            return false;
+        }
         let has_regs = |operand: &Operand| operand.regs().next().is_some();
-        let mut tied = [None; 2];
+        let mut tied = SmallVec::<[_; 2]>::new();
         for source in code.function.operands(inst).filter(|operand| !operand.is_def()).filter(has_regs) {
             let Some(first) = self.row(&source, &self.current) else { return false };
             self.record(&source, first);
             if let Some(result) = code.tied_result(inst, &source, self.liveness, point) {
-                tied[usize::from(result)] = Some((first, source.parts));
+                tied.push((Slot::Def(result), (first, source.parts)));
             }
         }
         let is_early = code.is_early_clobber(inst);
         for result in code.function.operands(inst).take_while(Operand::is_def).filter(has_regs) {
-            let tied = tied[usize::from(result.slot == wavelift_mir::Slot::Def(1))];
+            let tied = tied.iter().find(|tie| tie.0 == result.slot).map(|tie| tie.1);
             let Some(first) = tied.map(|(first, _)| first).or_else(|| self.row(&result, &plan.homes)) else {
                 return false;
             };

@@ -55,6 +55,8 @@ struct Layout {
     wanted: [Option<VReg>; RegSet::CAPACITY as usize],
     /// Registers that a result must keep off, for the sake of waiting lanes.
     off_limits: RegSet,
+    /// Registers that every operand must keep off. They count as written.
+    clobbers: RegSet,
     read: RegSet,
     written: RegSet,
 }
@@ -114,13 +116,14 @@ impl<'a> Assigner<'a> {
         windows: &mut [Window],
         effort: Effort,
     ) -> Option<()> {
-        if windows.is_empty() {
+        let clobbers = self.code.clobbers(inst, class);
+        if windows.is_empty() && clobbers == RegSet::EMPTY {
             return Some(());
         }
         let (wanted, is_early) = ([None; RegSet::CAPACITY as usize], self.code.is_early_clobber(inst));
         let off_limits = if writes_all_lanes(inst) { self.waiting.registers(class) } else { RegSet::EMPTY };
         let mut layout =
-            Layout { class, point, is_early, off_limits, wanted, read: RegSet::EMPTY, written: RegSet::EMPTY };
+            Layout { class, point, is_early, off_limits, wanted, clobbers, read: RegSet::EMPTY, written: clobbers };
         for window in windows.iter_mut() {
             window.first = self.choose(&layout, window, effort)?;
             for (offset, index) in (window.first..).take(window.width).enumerate() {
@@ -142,6 +145,7 @@ impl<'a> Assigner<'a> {
         }
         relocations.iter().for_each(|&(reg, _)| self.vacate(self.current[reg.index()]));
         relocations.iter().for_each(|&(reg, to)| self.occupy(reg, to));
+        (clobbers & RegSet::below(self.hard_limits[class])).iter().for_each(|at| self.count(Place::new(class, at)));
         for window in windows {
             for operand in window.source.iter().chain(&window.result) {
                 self.record(operand, Place::new(class, window.first));
@@ -210,6 +214,7 @@ impl<'a> Assigner<'a> {
             };
             (mine.is_none() || theirs.is_none() || mine == theirs)
                 && !(writes && (is_written || layout.off_limits.contains(index)))
+                && !layout.clobbers.contains(index)
                 && !occupant.is_some_and(displaces_pinned)
                 && (!writes || theirs.is_none_or(|reg| may_share && may_overwrite(reg)))
                 && (!is_written || mine.is_none_or(may_overwrite))
@@ -255,6 +260,7 @@ impl<'a> Assigner<'a> {
                     taken |= RegSet::one(index);
                 }
                 Some(&(_, at)) => relocations.push((reg, Place::new(class, at))),
+                None if layout.clobbers.contains(index) && self.code.is_pinned(reg) => return None,
                 None => evicted.push(reg),
             }
         }

@@ -15,7 +15,7 @@ mod state;
 use cranelift_entity::{EntityRef, SecondaryMap};
 use smallvec::{SmallVec, smallvec};
 use wavelift_isa::{File, Op, Operand, Reg, Target, Traits, Type, Unit};
-use wavelift_mir::{Arg, Bank, Block, Function, Graphs, Inst, InstFlags, Item, ItemKind, Opcode, Slot, VReg};
+use wavelift_mir::{Arg, Asm, Bank, Block, Function, Graphs, Inst, InstFlags, Item, ItemKind, Opcode, Slot, VReg};
 
 use crate::emit::Emitted;
 use crate::lanes::writes_all_lanes;
@@ -131,6 +131,7 @@ impl Checker<'_> {
             ItemKind::Inst(inst) => inst,
             ItemKind::SymbolAddress { result, .. } => wavelift_isa::Inst::new(Op::S_GETPC_B64).with_def(result),
             ItemKind::Fence => return Ok(()),
+            ItemKind::Asm(ref asm) => return self.asm(asm, origin.ok_or("assembly stands for nothing")?),
         };
         let usage = self.emitted.program.usage;
         for reg in inst.def_regs().chain(inst.src_regs()) {
@@ -162,13 +163,34 @@ impl Checker<'_> {
 
     fn instruction(&mut self, inst: &wavelift_isa::Inst, origin: &Inst) -> Result<(), Fault> {
         self.overlaps(inst, origin)?;
+        self.operands(origin, |slot| match slot {
+            Slot::Def(index) | Slot::Old(index) => inst.defs[usize::from(index)].reg(),
+            Slot::Src(index) => inst.srcs[usize::from(index)].reg(),
+        })
+    }
+
+    fn asm(&mut self, asm: &Asm, origin: &Inst) -> Result<(), Fault> {
+        let is_early = origin.flags.contains(InstFlags::EARLY_CLOBBER);
+        for (at, &(slot, reg)) in asm.operands.iter().enumerate() {
+            let is_rival = |other| matches!(other, Slot::Def(_)) || (is_early && matches!(other, Slot::Src(_)));
+            let mut rivals = asm.operands[at + 1..].iter().filter(|it| matches!(slot, Slot::Def(_)) && is_rival(it.0));
+            require(!rivals.any(|rival| rival.1.overlaps(reg)), "a result overlaps another operand")?;
+            require(!asm.clobbers.iter().any(|clobber| clobber.overlaps(reg)), "an operand is clobbered")?;
+            require(reg.file != File::Agpr && !self.holds_scalars(reg), "a wrong file")?;
+        }
+        self.function
+            .clobbers(origin)
+            .iter()
+            .flat_map(|&reg| places(reg))
+            .for_each(|place| self.set(place, smallvec![]));
+        self.operands(origin, |slot| asm.operands.iter().find(|operand| operand.0 == slot).map(|operand| operand.1))
+    }
+
+    /// Checks the sources of `origin` and defines its results, given the register in each slot.
+    fn operands(&mut self, origin: &Inst, actual: impl Fn(Slot) -> Option<Reg>) -> Result<(), Fault> {
         let mut results: SmallVec<[(Place, Value); 4]> = SmallVec::new();
         for operand in self.function.operands(origin) {
-            let actual = match (origin.tied_result(operand.slot), operand.slot) {
-                (Some(index), _) | (_, Slot::Def(index) | Slot::Old(index)) => inst.defs[usize::from(index)],
-                (_, Slot::Src(index)) => inst.srcs[usize::from(index)],
-            };
-            let Some(reg) = actual.reg() else {
+            let Some(reg) = actual(origin.tied_result(operand.slot).map_or(operand.slot, Slot::Def)) else {
                 require(operand.regs().next().is_none(), "an operand is missing")?;
                 continue;
             };

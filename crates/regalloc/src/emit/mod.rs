@@ -79,7 +79,10 @@ pub fn emit(
         program.blocks.push(ProgramBlock { items, exit: data.exit, loop_depth: data.loop_depth });
     }
     origins.resize(if traced { item_count } else { 0 }, None);
-    if item_count + program.blocks.len() > MOST_ITEMS_FOR_NEAR_BRANCHES && program.blocks.len() > 1 {
+    let asm_lines: usize = code.function.templates.iter().map(|template| template.text.lines().count()).sum();
+    if item_count + asm_lines + program.blocks.len() > MOST_ITEMS_FOR_NEAR_BRANCHES
+        && program.blocks.len() + asm_lines > 1
+    {
         program.far_branch_pair = Some(emitter.frame.spare_pair().reg(2));
     }
     program.usage = emitter.frame.usage();
@@ -128,6 +131,16 @@ impl Emitter<'_> {
             Opcode::SymbolAddress(symbol) => {
                 let result = self.places[inst.first_part as usize].reg(2);
                 self.items.push(item(ItemKind::SymbolAddress { result, symbol, addend: inst.mods.imm }));
+            }
+            Opcode::Asm(index) => {
+                let (function, lanes) = (&self.code.function, self.frame.lane_registers());
+                if self.code.clobbers(inst, Class::Vgpr).iter().any(|index| lanes.contains(&index)) {
+                    return Err(Error::TooFewRegisters { file: "VGPRs", limit: lanes.end, line: inst.line });
+                }
+                let operands =
+                    function.operands(inst).map(|it| (it.slot, self.places[it.first_part].reg(it.parts.len())));
+                let asm = function.templates[index as usize].fill(operands.collect(), self.code.target);
+                self.items.push(item(ItemKind::Asm(Box::new(asm))));
             }
             Opcode::ScheduleBarrier => {}
         }

@@ -82,6 +82,7 @@ pub fn plan(code: &Code, liveness: &Liveness, limits: PerClass<u32>, coalescing:
     };
     let mut planner = Planner { code, liveness, reserved, limits, plan };
     let (slots, registers) = planner.pieces(&groups).partition(|piece| code.classes[piece.reg].is_slot());
+    planner.place_clobbers();
     planner.place_masks(&groups);
     planner.place_registers(&groups, registers);
     planner.place_slots(&groups, slots);
@@ -148,6 +149,17 @@ impl<'a> Planner<'a> {
         let first = preferred.filter(|&first| free.contains(first)).or_else(|| free.first())?;
         self.settle(groups, piece, Place::new(class, first));
         Some(first)
+    }
+
+    /// Keeps values off the registers that an instruction clobbers while it reads its sources and writes its results.
+    fn place_clobbers(&mut self) {
+        let code = self.code;
+        for (point, inst) in insts_at(code, self.liveness).filter(|(_, inst)| !code.function.clobbers(inst).is_empty())
+        {
+            for class in Class::REGISTERS.into_iter().filter(|&class| self.limits[class] > 0) {
+                self.plan.timelines[class].take(Span { start: point - 1, end: point + 1 }, code.clobbers(inst, class));
+            }
+        }
     }
 
     /// Gives VCC to the masks that must be there, and then to short-lived ones, for the sake of short encodings.

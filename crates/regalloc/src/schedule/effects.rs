@@ -78,6 +78,8 @@ fn stops(function: &Function, inst: &Inst) -> Option<Sorts> {
     match inst.opcode {
         Opcode::Copy | Opcode::SymbolAddress(_) => None,
         Opcode::Fence | Opcode::Hardware(Op::S_BARRIER) => Some(Sorts::SHARED),
+        Opcode::Asm(index) if function.templates[index as usize].is_barrier => Some(Sorts::all()),
+        Opcode::Asm(_) => inst.memory.volatile.then_some(Sorts::SHARED),
         Opcode::ScheduleBarrier => {
             let passes = (0..PASSES.len()).filter(|bit| inst.mods.imm >> bit & 1 != 0).map(|bit| PASSES[bit]);
             Some(passes.fold(Sorts::all() - Sorts::SHARED, |stops, passes| stops - passes))

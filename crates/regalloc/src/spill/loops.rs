@@ -29,7 +29,7 @@ pub struct Demand {
 }
 
 /// By loop header.
-pub fn demands(code: &Code, liveness: &Liveness, pressure: &Pressure, class: Class) -> Vec<Demand> {
+pub fn demands(code: &Code, liveness: &Liveness, pressure: &Pressure, class: Class, limit: usize) -> Vec<Demand> {
     let (function, graph) = (&code.function, &code.graphs[class.bank()]);
     let mut demands = vec![Demand::default(); function.blocks.len()];
     for (block, data) in function.blocks.iter().rev().filter(|(_, data)| data.holds(class.bank())) {
@@ -37,10 +37,11 @@ pub fn demands(code: &Code, liveness: &Liveness, pressure: &Pressure, class: Cla
         let (demand, entry) = (&mut demands[inner.header.index()], liveness.entry(block));
         demand.peak = demand.peak.max(pressure.at(entry, class) as usize);
         for (point, inst) in (entry + 1..).zip(&data.insts) {
-            let extra = code.extra_registers(inst, liveness, point, class);
+            let clobbered = code.clobbered_below(inst, class, limit);
+            let extra = clobbered + code.extra_registers(inst, liveness, point, class);
             demand.peak = demand.peak.max(pressure.at(point - 1, class) as usize + extra);
             let regs = function.def_regs(inst).chain(function.use_regs(inst));
-            demand.widest = demand.widest.max(regs.filter(|&reg| code.classes[reg] == class).count());
+            demand.widest = demand.widest.max(clobbered + regs.filter(|&reg| code.classes[reg] == class).count());
         }
         if block == inner.header {
             let phis = data.phis.iter().filter(|phi| code.classes[phi.result] == class).count();

@@ -112,7 +112,7 @@ pub fn spill(
         kept_scalars: vec![false; code.reg_count()],
         uses: Uses::new(code, liveness, &recipes, class),
         recipes,
-        demands: loops::demands(code, liveness, &Pressure::new(code, liveness), class),
+        demands: loops::demands(code, liveness, &Pressure::new(code, liveness), class, limit as usize),
         values: vec![Value { resident: ABSENT, store: None, slot: None, is_unused_phi: false }; code.reg_count()],
         residents: Vec::new(),
         asleep: Vec::new(),
@@ -215,7 +215,8 @@ impl Spiller<'_, '_> {
         for &value in &sources {
             self.fetch(value)?;
         }
-        self.make_room(self.code.extra_registers(&inst, self.liveness, self.point, self.class))?;
+        let clobbered = self.code.clobbered_below(&inst, self.class, self.limit);
+        self.make_room(clobbered + self.code.extra_registers(&inst, self.liveness, self.point, self.class))?;
         for index in inst.use_range() {
             self.code.function.parts[index].arg = self.renamed(self.code.function.parts[index].arg);
         }

@@ -58,6 +58,7 @@ impl Combiner<'_> {
             let op = match inst.opcode {
                 Opcode::Hardware(op) if op.unit().is_memory() || op.is(Traits::SIDE_EFFECTS) => Some(op),
                 Opcode::Fence | Opcode::ScheduleBarrier => None,
+                Opcode::Asm(_) if inst.memory.volatile => None,
                 _ => continue,
             };
             let is_plain = !inst.memory.volatile && inst.memory.ordering == Ordering::NotAtomic;

@@ -29,7 +29,12 @@ impl Selector<'_> {
             Op::ICmp(test) => self.select_icmp(value, test),
             Op::FCmp(test) => self.select_fcmp(value, test),
             Op::Select => self.select_choice(value),
-            Op::Call | Op::Asm(_) => None,
+            Op::Asm(index) => return self.select_asm(value, index),
+            Op::ExtractValue(output) if matches!(self.body[self.body.operand(value, 0)].op, Op::Asm(_)) => {
+                self.select_asm_output(value, output);
+                Some(())
+            }
+            Op::Call => None,
             op => self.select_rearrangement(value, op).or_else(|| self.select_arithmetic(value, op, inst.ty)),
         };
         selected.filter(|()| self.out.missing.is_none()).ok_or_else(|| self.unsupported(value))

@@ -1,7 +1,7 @@
-//! Buffer intrinsics, and the loads that write LDS directly.
+//! Buffer intrinsics, and those that take an LDS address in M0.
 
 use wavelift_ir::{AddressSpace, AtomicOp, Body, Intrinsic, Op, Value};
-use wavelift_isa::{Feature, Flags, Op as Hw, Operand, Unit};
+use wavelift_isa::{Extension, Feature, Flags, Op as Hw, Operand, Unit};
 use wavelift_mir::{Arg, Bank, Memory, Spaces};
 
 use super::opcodes::{self, Width};
@@ -18,6 +18,11 @@ enum Kind {
     AtomicLoad,
     LoadToLds,
     Store,
+    /// An access that converts, by the resource's data format or, if typed, by its own.
+    Formatted {
+        is_store: bool,
+        is_typed: bool,
+    },
     Atomic(AtomicOp),
     CompareAndSwap,
 }
@@ -37,6 +42,10 @@ impl Form {
             RawPtrAtomicBufferLoad | StructPtrAtomicBufferLoad => Kind::AtomicLoad,
             RawPtrBufferLoadLds | StructPtrBufferLoadLds => Kind::LoadToLds,
             RawPtrBufferStore | StructPtrBufferStore => Kind::Store,
+            RawPtrBufferLoadFormat | StructPtrBufferLoadFormat => Kind::Formatted { is_store: false, is_typed: false },
+            RawPtrBufferStoreFormat | StructPtrBufferStoreFormat => Kind::Formatted { is_store: true, is_typed: false },
+            RawPtrTbufferLoad | StructPtrTbufferLoad => Kind::Formatted { is_store: false, is_typed: true },
+            RawPtrTbufferStore | StructPtrTbufferStore => Kind::Formatted { is_store: true, is_typed: true },
             RawPtrBufferAtomicCmpswap | StructPtrBufferAtomicCmpswap => Kind::CompareAndSwap,
             RawPtrBufferAtomicSwap | StructPtrBufferAtomicSwap => Kind::Atomic(AtomicOp::Xchg),
             RawPtrBufferAtomicAdd | StructPtrBufferAtomicAdd => Kind::Atomic(AtomicOp::Add),
@@ -63,6 +72,7 @@ impl Form {
         match self.kind {
             Kind::Load | Kind::AtomicLoad | Kind::LoadToLds => 0,
             Kind::Store | Kind::Atomic(_) => 1,
+            Kind::Formatted { is_store, .. } => is_store.into(),
             Kind::CompareAndSwap => 2,
         }
     }
@@ -85,6 +95,8 @@ impl Selector<'_> {
         let form = match intrinsic {
             Intrinsic::MakeBufferRsrc => return self.make_resource(value),
             Intrinsic::GlobalLoadLds => return self.global_load_to_lds(value),
+            Intrinsic::DsAppend => return self.count_lanes_in_lds(value, Hw::DS_APPEND),
+            Intrinsic::DsConsume => return self.count_lanes_in_lds(value, Hw::DS_CONSUME),
             _ => Form::of(intrinsic)?,
         };
         let policy = self.immediate(value, operands.len() - 1)?;
@@ -110,6 +122,25 @@ impl Selector<'_> {
             Kind::CompareAndSwap => {
                 let address = address(self, 0);
                 self.compare_and_swap(value, Unit::Buffer, address, [operands[0], operands[1]], memory)
+            }
+            Kind::Formatted { is_store, is_typed } => {
+                let mut address = address(self, 0);
+                if is_typed {
+                    address.extension =
+                        Extension::Typed { format: self.immediate(value, operands.len() - 2)? as u8 & 0x7f };
+                }
+                let ty = self.body.ty(if is_store { operands[0] } else { value });
+                let op = opcodes::formatted(ty, is_store, is_typed)?;
+                let (source, result_dwords) =
+                    if is_store { (self.dwords(operands[0]), 0) } else { (Args::new(), ty.dwords() as usize) };
+                let result = self.access(
+                    op,
+                    &address,
+                    Data { sources: [&source, &[]], result_dwords, ..Data::default() },
+                    memory,
+                );
+                self.define(value, &result);
+                Some(())
             }
             Kind::LoadToLds => {
                 let op = opcodes::load(Unit::Buffer, lds_load_width(self.immediate(value, 2)?)?);
@@ -152,7 +183,7 @@ impl Selector<'_> {
             arg => self.out.tuple(&[arg], Bank::Scalar),
         };
         let resource = self.out.tuple(&self.stored(operands[form.resource()]), Bank::Scalar);
-        Address { vector: self.out.tuple(&vector, Bank::Vector), scalar, resource, offset: 0, flags }
+        Address { vector: self.out.tuple(&vector, Bank::Vector), scalar, resource, flags, ..Address::default() }
     }
 
     /// A resource is 48 bits of base, 16 of stride, 32 of size and 32 of flags.
@@ -169,6 +200,16 @@ impl Selector<'_> {
             dwords = self.out.tuple(&dwords, Bank::Scalar);
         }
         self.define(value, &dwords);
+        Some(())
+    }
+
+    /// Adds the number of active lanes to a counter in LDS, or takes it away.
+    fn count_lanes_in_lds(&mut self, value: Value, op: Hw) -> Option<()> {
+        let counter = self.body.operand(value, 0);
+        (self.body.ty(counter).address_space() == AddressSpace::LDS).then_some(())?;
+        let data = Data { result_dwords: 1, m0: Some(self.word(counter)), ..Data::default() };
+        let result = self.access(op, &Address::default(), data, Memory { spaces: Spaces::LDS, ..Memory::default() });
+        self.define(value, &result);
         Some(())
     }
 

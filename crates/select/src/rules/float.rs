@@ -38,6 +38,7 @@ pub fn direct_opcodes(intrinsic: Intrinsic) -> Option<&'static [Hw]> {
         HwLog => &[Hw::V_LOG_F16, Hw::V_LOG_F32],
         HwSin => &[Hw::V_SIN_F16, Hw::V_SIN_F32],
         HwCos => &[Hw::V_COS_F16, Hw::V_COS_F32],
+        FmadFtz => &[Hw::V_MAD_F16],
         Fmed3 => &[Hw::V_MED3_F16, Hw::V_MED3_F32],
         DivFixup => &[Hw::V_DIV_FIXUP_F16, Hw::V_DIV_FIXUP_F32, Hw::V_DIV_FIXUP_F64],
         Class => &[Hw::V_CMP_CLASS_F16, Hw::V_CMP_CLASS_F32, Hw::V_CMP_CLASS_F64],

@@ -1,15 +1,12 @@
 //! Intrinsics that move values between the lanes of a wave.
 
-use wavelift_ir::{FloatTest, IntTest, Intrinsic, Type, Value};
+use wavelift_ir::{Intrinsic, Type, Value};
 use wavelift_isa::{Extension, Feature, Op as Hw};
 use wavelift_mir::{Arg, Bank, Slot};
 
 use super::Rule;
 use crate::emit::{Args, Extras, Src};
 use crate::selector::Selector;
-
-/// The number that LLVM gives the first integer predicate.
-const FIRST_INTEGER_PREDICATE: u32 = 32;
 
 impl Selector<'_> {
     /// A constant operand.
@@ -21,7 +18,7 @@ impl Selector<'_> {
         use Intrinsic::*;
         let operands = self.body.operands(value);
         let result = match intrinsic {
-            Ballot | Icmp | Fcmp => self.vote(value, intrinsic)?,
+            Ballot => self.ballot(value),
             InverseBallot => {
                 let mask = self.stored(operands[0]);
                 mask.get(..self.out.exec().len())?.iter().map(|&dword| self.out.scalar(dword)).collect()
@@ -47,26 +44,11 @@ impl Selector<'_> {
         Some(())
     }
 
-    fn vote(&mut self, value: Value, intrinsic: Intrinsic) -> Option<Args> {
-        use IntTest::*;
-        let operands = self.body.operands(value);
-        let mask = match intrinsic {
-            Intrinsic::Ballot => self.active_lanes_of(operands[0]),
-            Intrinsic::Fcmp => {
-                self.compare_floats(FloatTest(self.immediate(value, 2)? as u8), operands[0], operands[1])?
-            }
-            _ => {
-                let number = self.immediate(value, 2)?.checked_sub(FIRST_INTEGER_PREDICATE)?;
-                let test = *[Eq, Ne, Ugt, Uge, Ult, Ule, Sgt, Sge, Slt, Sle].get(number as usize)?;
-                match (self.body.ty(operands[0]), test, self.body.as_constant(operands[1])) {
-                    (Type::I1, Ne, Some(0)) | (Type::I1, Eq, Some(1)) => self.active_lanes_of(operands[0]),
-                    _ => self.compare_integers(test, operands[0], operands[1])?,
-                }
-            }
-        };
+    fn ballot(&mut self, value: Value) -> Args {
+        let mask = self.active_lanes_of(self.body.operand(value, 0));
         let mut dwords: Args = if mask == self.out.exec() { self.out.read_exec() } else { mask }.args().into();
         dwords.resize(self.body.ty(value).dwords() as usize, Arg::Const(0));
-        Some(dwords)
+        dwords
     }
 
     fn move_dword(&mut self, value: Value, intrinsic: Intrinsic, source: Arg, old: Option<Arg>) -> Option<Arg> {

@@ -3,24 +3,33 @@
 mod cfg;
 mod emit;
 mod expand;
+mod guard;
 mod inline;
+mod log;
 mod lower;
 mod manager;
 mod no_clobber;
+mod pass;
+pub mod pressure;
 pub mod scalarize;
 mod simplify;
 mod symbols;
+mod workers;
 
 use wavelift_ir::{Error, Module};
 use wavelift_isa::Target;
 
+pub use guard::{Decision, GuardSettings, Verdict};
+pub use log::{Log, Recording, Totals};
 pub use lower::kernel_arguments::{KernargLayout, KernargSlot, kernarg_layout};
-pub use manager::{Context, Pass, PassManager};
+pub use manager::PassManager;
+pub use pass::{Context, Pass};
+pub use workers::Workers;
 
 /// What selection needs done, in order. Each pass says what it guarantees.
 pub const PREPARE: &[Pass] = &[
-    Pass::on_module("inline", inline::inline),
-    Pass::on_module("globaldce", symbols::remove_unused),
+    Pass::on_module("inline", |module, _| inline::inline(module)),
+    Pass::on_module("globaldce", |module, _| symbols::remove_unused(module)),
     Pass::on_body("amdgpu-annotate-uniform", no_clobber::mark_loads),
     Pass::on_body("amdgpu-lower-kernel-arguments", lower::kernel_arguments::lower),
     Pass::on_body("split-aggregates", lower::aggregates::split),
@@ -36,8 +45,8 @@ pub const PREPARE: &[Pass] = &[
     Pass::on_body("mergereturn", cfg::merge_returns),
     Pass::on_body("loop-simplify", cfg::simplify_loops),
     Pass::on_body("break-crit-edges", cfg::split_edges),
-    Pass::on_module("globaldce", symbols::remove_unused),
-    Pass::on_module("check-symbols", symbols::check_defined),
+    Pass::on_module("globaldce", |module, _| symbols::remove_unused(module)),
+    Pass::on_module("check-symbols", |module, _| symbols::check_defined(module)),
 ];
 
 /// Runs [`PREPARE`].

@@ -1,119 +1,160 @@
-//! Runs a list of passes, and times, verifies and prints after them on request.
+//! Runs a list of passes, and guards, times, verifies and prints after them on request.
+//!
+//! Bodies go through passes in parallel. Logs and errors are gathered in the module's order, so nothing depends on the
+//! number of threads.
 
-use std::time::{Duration, Instant};
+use std::num::NonZeroUsize;
 
 use wavelift_ir::{Body, Error, Function, Module, verify};
 use wavelift_isa::Target;
 
-/// What a pass on one body may look at. The module's bodies are out of it meanwhile, so they are independent.
-#[derive(Clone, Copy)]
-pub struct Context<'a> {
-    pub module: &'a Module,
-    pub function: &'a Function,
-    pub target: &'a Target,
-}
-
-type ModulePass = fn(&mut Module) -> Result<(), Error>;
-type BodyPass = fn(&Context, &mut Body) -> Result<(), Error>;
-
-#[derive(Clone, Copy)]
-enum Run {
-    Module(ModulePass),
-    Body(BodyPass),
-}
-
-#[derive(Clone, Copy)]
-pub struct Pass {
-    /// LLVM's name for it, where LLVM has such a pass.
-    pub name: &'static str,
-    run: Run,
-}
-
-impl Pass {
-    pub const fn on_module(name: &'static str, run: ModulePass) -> Pass {
-        Pass { name, run: Run::Module(run) }
-    }
-
-    pub const fn on_body(name: &'static str, run: BodyPass) -> Pass {
-        Pass { name, run: Run::Body(run) }
-    }
-
-    pub fn named(name: &str) -> Option<Pass> {
-        crate::PREPARE.iter().find(|pass| pass.name == name).copied()
-    }
-}
+use crate::pass::{BodyPass, ModulePass, Run};
+use crate::{Context, GuardSettings, Log, Pass, Recording, Verdict, Workers};
 
 pub struct PassManager<'a> {
     target: &'a Target,
     /// Verify each body after each pass.
     pub verify: bool,
-    /// The passes after which the module is printed to `dumps`.
-    pub print_after: Vec<String>,
-    pub dumps: Vec<(&'static str, String)>,
-    /// Set it to an empty list to get the time that each pass has taken.
-    pub times: Option<Vec<(&'static str, Duration)>>,
+    pub guard: GuardSettings,
+    pub recording: Recording,
+    pub workers: Workers,
+    pub log: Log,
 }
 
 impl<'a> PassManager<'a> {
     pub fn new(target: &'a Target) -> Self {
-        PassManager { target, verify: false, print_after: Vec::new(), dumps: Vec::new(), times: None }
+        let workers = Workers::new(Some(NonZeroUsize::MIN));
+        let (guard, recording, log) = Default::default();
+        PassManager { target, verify: false, guard, recording, workers, log }
     }
 
     pub fn run(&mut self, module: &mut Module, passes: &[Pass]) -> Result<(), Error> {
-        let is_printed = |pass: &Pass| self.print_after.iter().any(|name| name == pass.name);
+        let runner = Runner { target: self.target, verify: self.verify, guard: self.guard, recording: &self.recording };
+        let is_printed = |pass: &Pass| self.recording.print_after.iter().any(|name| name == pass.name);
         // A body goes through a whole run of passes while it is in the cache.
         let runs_on = |pass: &Pass, next: &Pass| {
             matches!((pass.run, next.run), (Run::Body(_), Run::Body(_))) && !is_printed(pass)
         };
-        let stages: Vec<(&[Pass], bool)> =
-            passes.chunk_by(runs_on).map(|stage| (stage, stage.iter().any(is_printed))).collect();
-        for (stage, is_printed) in stages {
-            match stage[0].run {
-                Run::Module(run) => self.run_on_module(module, stage[0].name, run)?,
-                Run::Body(_) => self.run_on_bodies(module, stage)?,
+        for stage in passes.chunk_by(runs_on) {
+            let last = &stage[stage.len() - 1];
+            match last.run {
+                Run::Module(run) => runner.on_module(module, last, run, &mut self.log)?,
+                Run::Body(_) => runner.on_bodies(module, stage, &self.workers, &mut self.log)?,
             }
-            if is_printed {
-                self.dumps.push((stage[stage.len() - 1].name, module.to_string()));
+            if is_printed(last) {
+                self.log.dumps.push((last.name, module.to_string()));
             }
         }
         Ok(())
     }
+}
 
-    fn run_on_module(&mut self, module: &mut Module, name: &'static str, run: ModulePass) -> Result<(), Error> {
-        self.timed(name, || run(module))?;
-        let mut bodies = module.functions.iter().filter_map(|function| Some((function, function.body.as_ref()?)));
-        bodies.try_for_each(|(function, body)| self.check(name, module, function, body))
+/// The part of the manager that threads share.
+struct Runner<'a> {
+    target: &'a Target,
+    verify: bool,
+    guard: GuardSettings,
+    recording: &'a Recording,
+}
+
+fn definitions(module: &Module) -> impl Iterator<Item = (&Function, &Body)> {
+    module.functions.iter().filter_map(|function| Some((function, function.body.as_ref()?)))
+}
+
+impl Runner<'_> {
+    fn guards(&self, pass: &Pass) -> bool {
+        pass.is_guarded && self.guard.enabled
     }
 
-    fn run_on_bodies(&mut self, module: &mut Module, passes: &[Pass]) -> Result<(), Error> {
-        let mut bodies: Vec<Option<Body>> = module.functions.iter_mut().map(|function| function.body.take()).collect();
-        let result = module.functions.iter().zip(&mut bodies).try_for_each(|(function, body)| {
-            let Some(body) = body else { return Ok(()) };
-            let context = Context { module, function, target: self.target };
-            passes.iter().try_for_each(|pass| {
-                let Run::Body(run) = pass.run else { return Ok(()) };
-                self.timed(pass.name, || run(&context, body))?;
-                self.check(pass.name, module, function, body)
-            })
-        });
-        module.functions.iter_mut().zip(bodies).for_each(|(function, body)| function.body = body);
-        result
-    }
-
-    fn timed<T>(&mut self, name: &'static str, run: impl FnOnce() -> T) -> T {
-        let Some(times) = &mut self.times else { return run() };
-        let start = Instant::now();
-        let result = run();
-        match times.iter_mut().find(|(other, _)| *other == name) {
-            Some((_, total)) => *total += start.elapsed(),
-            None => times.push((name, start.elapsed())),
+    /// Such a pass may move code between functions and renumber symbols, so the guard undoes all of it or none.
+    fn on_module(&self, module: &mut Module, pass: &Pass, run: ModulePass, log: &mut Log) -> Result<(), Error> {
+        let old = (self.guards(pass) || self.recording.changes).then(|| module.clone());
+        log.timed(self.recording, pass.name, || run(module, self.target))?;
+        if let Some(old) = old {
+            let originals: rustc_hash::FxHashMap<&str, _> =
+                definitions(&old).map(|each| (&*each.0.name, each)).collect();
+            let mut is_kept = true;
+            for (function, body) in definitions(module) {
+                let Some(&(original, old_body)) = originals.get(&*function.name) else { continue };
+                let context = Context { module, function, target: self.target };
+                is_kept &= self.review(&context, pass, [old_body, body], log);
+                if self.recording.changes && original.attributes != function.attributes && old_body == body {
+                    log.totals(pass.name).functions_changed += 1;
+                }
+            }
+            if !is_kept {
+                *module = old;
+            }
         }
-        result
+        definitions(module).try_for_each(|(function, body)| self.check(pass, module, function, body))
     }
 
-    fn check(&self, pass: &str, module: &Module, function: &Function, body: &Body) -> Result<(), Error> {
+    fn on_bodies(&self, module: &mut Module, passes: &[Pass], workers: &Workers, log: &mut Log) -> Result<(), Error> {
+        let functions = module.functions.iter_mut().enumerate();
+        let bodies = functions.filter_map(|(index, function)| Some((index, function.body.take()?))).collect();
+        let outcomes = workers.map(bodies, |(index, mut body): (usize, Body)| {
+            let context = Context { module, function: &module.functions[index], target: self.target };
+            let mut log = Log::default();
+            let result = passes.iter().try_for_each(|pass| match pass.run {
+                Run::Body(run) => self.on_body(&context, &mut body, pass, run, &mut log),
+                Run::Module(_) => Ok(()),
+            });
+            (index, body, log, result)
+        });
+        let mut first_error = Ok(());
+        for (index, body, own_log, result) in outcomes {
+            module.functions[index].body = Some(body);
+            log.append(own_log);
+            first_error = first_error.and(result);
+        }
+        first_error
+    }
+
+    fn on_body(
+        &self,
+        context: &Context,
+        body: &mut Body,
+        pass: &Pass,
+        run: BodyPass,
+        log: &mut Log,
+    ) -> Result<(), Error> {
+        if !log.timed(self.recording, pass.name, || (pass.applies)(body)) {
+            return Ok(());
+        }
+        let old = match self.guards(pass) {
+            true => Some(log.timed(self.recording, "guard", || body.clone())),
+            false => self.recording.changes.then(|| body.clone()),
+        };
+        log.timed(self.recording, pass.name, || run(context, body))?;
+        self.check(pass, context.module, context.function, body)?;
+        if let Some(old) = old.filter(|old| !self.review(context, pass, [old, body], log)) {
+            *body = old;
+        }
+        Ok(())
+    }
+
+    /// Records what a pass did to a body, and returns whether that stands.
+    fn review(&self, context: &Context, pass: &Pass, [old, new]: [&Body; 2], log: &mut Log) -> bool {
+        let in_full = self.recording.changes;
+        let mut is_kept = true;
+        if self.guards(pass) {
+            log.functions_guarded += 1;
+            let judge = || (old != new).then(|| self.guard.judge(context, pass.name, [old, new], in_full))?;
+            let decision = log.timed(self.recording, "guard", judge);
+            is_kept = decision.as_ref().is_none_or(|decision| decision.verdict == Verdict::Kept);
+            log.decisions.extend(decision.filter(|_| in_full));
+        }
+        if in_full && is_kept && old != new {
+            let totals = log.totals(pass.name);
+            totals.functions_changed += 1;
+            totals.instructions_added += new.placed().count() as i64 - old.placed().count() as i64;
+        }
+        is_kept
+    }
+
+    fn check(&self, pass: &Pass, module: &Module, function: &Function, body: &Body) -> Result<(), Error> {
         let blame = |fault: Error| {
-            Error::new(fault.line, format!("internal error: `{pass}` broke `{}`: {fault}", function.name))
+            Error::new(fault.line, format!("internal error: `{}` broke `{}`: {fault}", pass.name, function.name))
         };
         if self.verify { verify(&module.aggregates, function, body).map_err(blame) } else { Ok(()) }
     }

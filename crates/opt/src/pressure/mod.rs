@@ -1,0 +1,91 @@
+//! Estimates from the IR how many vector registers a function will use.
+//!
+//! It takes a body in any form, from freshly read to prepared, and follows the back end in outline:
+//!
+//! 1. `trace` sees values as selection does, as lists of dwords of which only some are in VGPRs.
+//! 2. `liveness` finds the dwords that outlive each block, back edges included.
+//! 3. `peak` orders each block for low pressure, as the scheduler first does. That gives the registers *needed*.
+//! 4. The scheduler then issues loads early, up to the top of the occupancy step. That gives the registers *expected*.
+
+mod liveness;
+mod peak;
+mod trace;
+
+use cranelift_entity::EntityRef;
+use wavelift_ir::analysis::{Dominators, Loops, Uniformity};
+use wavelift_ir::{AddressSpace, Attributes, Body, Op, Symbol, Value};
+use wavelift_isa::Target;
+
+use crate::Context;
+use liveness::Liveness;
+use trace::Trace;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Estimate {
+    /// The fewest registers that will do without spilling. This decides the occupancy.
+    pub needed: u32,
+    /// How many the function would take if its loads went as early as they can.
+    eager: u32,
+}
+
+impl Estimate {
+    pub fn of(context: &Context, body: &Body) -> Estimate {
+        let loops = Loops::compute(body, &Dominators::compute(body));
+        let uniformity = Uniformity::compute(body, &loops, context.function.is_kernel);
+        let trace = Trace::new(&context.module.aggregates, body, &loops, &uniformity);
+        peak::measure(&trace, &Liveness::compute(body, &loops, &trace))
+    }
+
+    /// The count that the finished code is likely to have.
+    pub fn expected(self, allowance: &Allowance) -> u32 {
+        let target = allowance.target;
+        let step_top = target.vgprs_for_waves(target.waves_for_vgprs(self.needed));
+        self.eager.clamp(self.needed.min(step_top), step_top).min(allowance.vgprs)
+    }
+}
+
+/// What bounds a function's occupancy and registers, whatever its code.
+#[derive(Clone, Copy, Debug)]
+pub struct Allowance<'a> {
+    target: &'a Target,
+    /// The waves per SIMD that a workgroup or the attributes demand, and the most that they and the LDS permit.
+    pub min_waves: u32,
+    pub max_waves: u32,
+    /// With more vector registers than this, it spills.
+    pub vgprs: u32,
+}
+
+impl<'a> Allowance<'a> {
+    pub fn new(target: &'a Target, attributes: &Attributes, lds_bytes: u32) -> Self {
+        let work_items = attributes.max_work_group_size();
+        let (least, most) = attributes.waves_per_eu.unwrap_or((1, None));
+        let min_waves = least.max(target.min_waves(work_items)).min(target.max_waves());
+        let max_waves = target.waves_for_lds(lds_bytes, work_items).min(most.unwrap_or(u32::MAX)).max(min_waves);
+        let vgprs = target.vgprs_for_waves(min_waves).min(attributes.num_vgpr.unwrap_or(u32::MAX));
+        Allowance { target, min_waves, max_waves, vgprs }
+    }
+
+    /// With the LDS of the variables that the body names.
+    pub fn of(context: &Context<'a>, body: &Body) -> Self {
+        let globals = &context.module.globals;
+        let size = |index| match body[Value::new(index)].op {
+            Op::Address(Symbol::Global(global)) if globals[global as usize].space == AddressSpace::LDS => {
+                globals[global as usize].size
+            }
+            _ => 0,
+        };
+        let values = if globals.is_empty() { 0 } else { body.value_count() };
+        let bytes = (0..values).map(size).fold(0, u64::saturating_add).min(context.target.lds_bytes().into());
+        Allowance::new(context.target, &context.function.attributes, bytes as u32)
+    }
+
+    /// The occupancy of a function that needs so many registers.
+    pub fn waves(&self, needed: u32) -> u32 {
+        self.target.waves_for_vgprs(needed.min(self.vgprs)).min(self.max_waves)
+    }
+
+    /// The most registers that neither spill nor cost more occupancy than `needed` do.
+    pub fn free_up_to(&self, needed: u32) -> u32 {
+        self.target.vgprs_for_waves(self.waves(needed)).min(self.vgprs)
+    }
+}

@@ -17,6 +17,7 @@ use crate::shape::Shape;
 use crate::{Kernel, Needs};
 
 /// What is known about the bits of a dword that lie above a narrow value, or about a mask's bits for inactive lanes.
+/// A mask with `Signs` has all its bits equal.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Rest {
     #[default]

@@ -13,7 +13,7 @@ pub use masks::Logic;
 use rustc_hash::FxHashMap;
 pub use source::{Args, Src};
 pub use vector::Extras;
-use wavelift_isa::{Modifiers, Op, Target};
+use wavelift_isa::{Extension, Modifiers, Op, Target};
 use wavelift_mir::{Arg, Bank, Block, BlockData, Exit, Function, Inst, Opcode, Part, Slot, Test, VReg};
 
 /// A loop that holds the current block.
@@ -40,6 +40,8 @@ pub struct Emitter<'a> {
     constant_pairs: FxHashMap<u64, (Src, u32)>,
     /// By register: the one with which it already forms an aligned pair, and whether it is the upper of the two.
     partners: Vec<Option<(VReg, bool)>>,
+    /// The results of this block's DPP moves that write every lane, with their sources and patterns.
+    dpp_moves: FxHashMap<Arg, (Arg, Extension)>,
 }
 
 impl<'a> Emitter<'a> {
@@ -57,11 +59,13 @@ impl<'a> Emitter<'a> {
             loops: Vec::new(),
             copies: FxHashMap::default(),
             constant_pairs: FxHashMap::default(),
+            dpp_moves: FxHashMap::default(),
             partners: Vec::with_capacity(expected_insts),
         }
     }
 
     pub fn start_block(&mut self) -> Block {
+        self.dpp_moves = FxHashMap::default();
         self.block = self.function.blocks.push(BlockData { loop_depth: self.loops.len() as u32, ..Default::default() });
         self.block
     }

@@ -29,14 +29,17 @@ pub struct Extras {
 }
 
 impl Extras {
-    /// Writes a 16-bit result to one half of a register that otherwise holds `old`.
-    pub fn into_half(target: &Target, old: Arg, is_high: bool) -> Extras {
+    fn is_plain(&self) -> bool {
+        !self.clamp && self.op_sel == 0 && self.extension == Extension::None
+    }
+
+    /// Writes a 16-bit result to the high half of a register that otherwise holds `old`.
+    pub fn into_high_half(target: &Target, old: Arg) -> Extras {
         let extras = Extras { old: Some(old.into()), ..Extras::default() };
         if target.has(Feature::TRUE16) {
-            return Extras { op_sel: if is_high { RESULT_HIGH } else { 0 }, ..extras };
+            return Extras { op_sel: RESULT_HIGH, ..extras };
         }
-        let dst = if is_high { Select::Word1 } else { Select::Word0 };
-        let srcs = [Select::Dword; 2];
+        let (dst, srcs) = (Select::Word1, [Select::Dword; 2]);
         Extras { extension: Extension::Sdwa { dst, unused: Unused::Preserve, srcs, sign_extend: 0 }, ..extras }
     }
 
@@ -100,6 +103,9 @@ impl Emitter<'_> {
     /// Returns the result, and the carry out if it is wanted.
     pub fn valu_with(&mut self, mut op: Op, srcs: &[Src], mut extras: Extras) -> (Src, Src) {
         let mut srcs = Srcs::from_slice(srcs);
+        if !self.dpp_moves.is_empty() {
+            self.absorb_dpp_move(op, &mut srcs, &mut extras);
+        }
         let encoding = self.target.encoding(op);
         if let Some(encoding) = encoding {
             if srcs.iter().any(|src| src.high) && !encoding.options.contains(Options::OP_SEL) {
@@ -138,7 +144,27 @@ impl Emitter<'_> {
             self.add(&mut inst, Slot::Old(0), old.args());
         }
         self.push(inst);
+        if let (Op::V_MOV_B32, Extension::Dpp { .. }, None) = (op, extras.extension, extras.old) {
+            self.dpp_moves.insert(result[0], (srcs[0].low(), extras.extension));
+        }
         (Src::of(&result), Src::of(if carry.is_empty() { &result } else { &carry }))
+    }
+
+    /// Lets a commutative operation on two VGPRs fetch one of them from other lanes itself.
+    fn absorb_dpp_move(&self, op: Op, srcs: &mut Srcs, extras: &mut Extras) {
+        let is_dword = |ty: &Type| ty.total_bits() == 32 && ty.lanes == 1;
+        let has_dpp = self.target.encoding(op).is_some_and(|encoding| encoding.options.contains(Options::DPP));
+        let is_simple =
+            op.is(Traits::COMMUTATIVE) && op.info().defs.iter().chain(&op.info().srcs).flatten().all(is_dword);
+        let are_two_vgprs =
+            matches!(srcs[..], [a, b] if a.low() != b.low() && self.is_vector(a.low()) && self.is_vector(b.low()));
+        if has_dpp && is_simple && are_two_vgprs && extras.is_plain() {
+            let moved = (0..2).find_map(|index| Some((index, *self.dpp_moves.get(&srcs[index].low())?)));
+            if let Some((index, (source, extension))) = moved {
+                srcs.swap(0, index);
+                (srcs[0], extras.extension) = (srcs[0].with_args(&[source]), extension);
+            }
+        }
     }
 
     fn high_half(&mut self, dword: Arg) -> Arg {
@@ -165,8 +191,7 @@ impl Emitter<'_> {
 
     /// Where only short encodings take a literal, arranges the sources for one if they allow it.
     fn take_short_literal(&self, op: &mut Op, srcs: &mut Srcs, extras: &Extras) -> bool {
-        let is_plain = !extras.clamp && extras.op_sel == 0 && extras.extension == Extension::None;
-        if self.target.has(Feature::VOP3_LITERAL) || !is_plain || srcs.iter().any(|src| src.has_modifiers()) {
+        if self.target.has(Feature::VOP3_LITERAL) || !extras.is_plain() || srcs.iter().any(|src| src.has_modifiers()) {
             return false;
         }
         let is_literal = |index: usize| {

@@ -19,7 +19,6 @@ pub struct Address {
     pub resource: Args,
     pub offset: i32,
     pub flags: isa::Flags,
-    pub extension: isa::Extension,
 }
 
 pub fn unit_of(space: AddressSpace) -> Option<Unit> {

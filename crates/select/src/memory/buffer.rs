@@ -1,7 +1,7 @@
 //! Buffer intrinsics, and those that take an LDS address in M0.
 
 use wavelift_ir::{AddressSpace, AtomicOp, Body, Intrinsic, Op, Value};
-use wavelift_isa::{Extension, Feature, Flags, Op as Hw, Operand, Unit};
+use wavelift_isa::{Feature, Flags, Op as Hw, Operand, Unit};
 use wavelift_mir::{Arg, Bank, Memory, Spaces};
 
 use super::opcodes::{self, Width};
@@ -18,10 +18,9 @@ enum Kind {
     AtomicLoad,
     LoadToLds,
     Store,
-    /// An access that converts, by the resource's data format or, if typed, by its own.
+    /// An access that converts, by the resource's data format.
     Formatted {
         is_store: bool,
-        is_typed: bool,
     },
     Atomic(AtomicOp),
     CompareAndSwap,
@@ -42,10 +41,8 @@ impl Form {
             RawPtrAtomicBufferLoad | StructPtrAtomicBufferLoad => Kind::AtomicLoad,
             RawPtrBufferLoadLds | StructPtrBufferLoadLds => Kind::LoadToLds,
             RawPtrBufferStore | StructPtrBufferStore => Kind::Store,
-            RawPtrBufferLoadFormat | StructPtrBufferLoadFormat => Kind::Formatted { is_store: false, is_typed: false },
-            RawPtrBufferStoreFormat | StructPtrBufferStoreFormat => Kind::Formatted { is_store: true, is_typed: false },
-            RawPtrTbufferLoad | StructPtrTbufferLoad => Kind::Formatted { is_store: false, is_typed: true },
-            RawPtrTbufferStore | StructPtrTbufferStore => Kind::Formatted { is_store: true, is_typed: true },
+            RawPtrBufferLoadFormat | StructPtrBufferLoadFormat => Kind::Formatted { is_store: false },
+            RawPtrBufferStoreFormat | StructPtrBufferStoreFormat => Kind::Formatted { is_store: true },
             RawPtrBufferAtomicCmpswap | StructPtrBufferAtomicCmpswap => Kind::CompareAndSwap,
             RawPtrBufferAtomicSwap | StructPtrBufferAtomicSwap => Kind::Atomic(AtomicOp::Xchg),
             RawPtrBufferAtomicAdd | StructPtrBufferAtomicAdd => Kind::Atomic(AtomicOp::Add),
@@ -72,7 +69,7 @@ impl Form {
         match self.kind {
             Kind::Load | Kind::AtomicLoad | Kind::LoadToLds => 0,
             Kind::Store | Kind::Atomic(_) => 1,
-            Kind::Formatted { is_store, .. } => is_store.into(),
+            Kind::Formatted { is_store } => is_store.into(),
             Kind::CompareAndSwap => 2,
         }
     }
@@ -123,14 +120,10 @@ impl Selector<'_> {
                 let address = address(self, 0);
                 self.compare_and_swap(value, Unit::Buffer, address, [operands[0], operands[1]], memory)
             }
-            Kind::Formatted { is_store, is_typed } => {
-                let mut address = address(self, 0);
-                if is_typed {
-                    address.extension =
-                        Extension::Typed { format: self.immediate(value, operands.len() - 2)? as u8 & 0x7f };
-                }
+            Kind::Formatted { is_store } => {
+                let address = address(self, 0);
                 let ty = self.body.ty(if is_store { operands[0] } else { value });
-                let op = opcodes::formatted(ty, is_store, is_typed)?;
+                let op = opcodes::formatted(ty, is_store)?;
                 let (source, result_dwords) =
                     if is_store { (self.dwords(operands[0]), 0) } else { (Args::new(), ty.dwords() as usize) };
                 let result = self.access(
@@ -183,7 +176,7 @@ impl Selector<'_> {
             arg => self.out.tuple(&[arg], Bank::Scalar),
         };
         let resource = self.out.tuple(&self.stored(operands[form.resource()]), Bank::Scalar);
-        Address { vector: self.out.tuple(&vector, Bank::Vector), scalar, resource, flags, ..Address::default() }
+        Address { vector: self.out.tuple(&vector, Bank::Vector), scalar, resource, offset: 0, flags }
     }
 
     /// A resource is 48 bits of base, 16 of stride, 32 of size and 32 of flags.

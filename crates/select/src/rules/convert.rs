@@ -121,7 +121,7 @@ impl Selector<'_> {
         let opcode = match (op, from, to) {
             (Op::FpExt, Type::F16, Type::F32) => Hw::V_CVT_F32_F16,
             (Op::FpExt, Type::F32, Type::F64) => Hw::V_CVT_F64_F32,
-            (Op::FpTrunc, Type::F32, Type::F16) => Hw::V_CVT_F16_F32,
+            (Op::FpTrunc, Type::F32, Type::F16) => return Some(self.round_to_half(source, None).into()),
             (Op::FpTrunc, Type::F64, Type::F32) => Hw::V_CVT_F32_F64,
             (Op::FpToSi, Type::F32, Type::I32) => Hw::V_CVT_I32_F32,
             (Op::FpToUi, Type::F32, Type::I32) => Hw::V_CVT_U32_F32,
@@ -139,17 +139,6 @@ impl Selector<'_> {
             // This is how integer division starts. What follows is cheaper on the scalar unit.
             _ if op == Op::FpToUi && !self.is_divergent(value) => self.out.scalar(result.low()).into(),
             _ => result,
-        })
-    }
-
-    /// If `half` is a float rounded for this use alone, rounds it straight into one half of `other`'s register.
-    pub fn convert_into_half(&mut self, half: Value, other: Field, is_high: bool) -> Option<Arg> {
-        let source =
-            (self.body[half].op == Op::FpTrunc && self.is_foldable(half)).then(|| self.body.operand(half, 0))?;
-        let fits = other.byte == if is_high { 0 } else { 2 } && self.out.is_vector(other.dword);
-        (fits && self.body.ty(half) == Type::F16 && self.body.ty(source) == Type::F32).then(|| {
-            let (src, extras) = (self.float_source(source), Extras::into_half(self.out.target, other.dword, is_high));
-            self.out.valu_with(Hw::V_CVT_F16_F32, &[src], extras).0.low()
         })
     }
 

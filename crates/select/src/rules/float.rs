@@ -1,8 +1,8 @@
 //! Floating point, one value at a time. Negation and absolute value ride on their users as source modifiers.
 
-use wavelift_ir::{Flags, Intrinsic, Kind, Op, Type, Value};
-use wavelift_isa::{self as isa, Op as Hw, Operand};
-use wavelift_mir::{Arg, Bank};
+use wavelift_ir::{Flags, Intrinsic, Kind, Op, Value};
+use wavelift_isa::Op as Hw;
+use wavelift_mir::Arg;
 
 use super::truth::by_width;
 use crate::emit::Src;
@@ -105,8 +105,15 @@ impl Selector<'_> {
             return Some(self.change_sign(value, op));
         }
         let width = self.float_width(value)?;
-        if let Some((terms, signs)) = self.fusable(value) {
-            return Some(self.fused_multiply_add(width, terms, signs));
+        if let Some(srcs) = self.mixed_sources(value, false) {
+            return Some(self.out.valu_wide(Hw::V_FMA_MIX_F32, &srcs));
+        }
+        if let Some((terms, [product, addend])) = self.fusable(value) {
+            let [a, b, c] = terms.map(|term| self.float_source(term));
+            return Some(
+                self.out
+                    .valu_wide(FMA[width], &[Src { neg: a.neg ^ product, ..a }, b, Src { neg: c.neg ^ addend, ..c }]),
+            );
         }
         let a = self.float_source(operands[0]);
         let (opcode, b) = match op {
@@ -134,30 +141,6 @@ impl Selector<'_> {
         }
         let [least, most] = [i16::MIN, i16::MAX].map(|bound| Arg::Const(bound as u32));
         Some(self.out.valu(Hw::V_MED3_I32, &[exponent, least, most]))
-    }
-
-    pub fn fused_multiply_add(&mut self, width: usize, terms: [Value; 3], [product, addend]: [bool; 2]) -> Src {
-        let is_mixed = width == 1 && terms.iter().any(|&term| self.widened_half(term).is_some());
-        let mut srcs = terms.map(|term| match self.widened_half(term).filter(|_| is_mixed) {
-            Some(half) => Src { flip: true, ..self.float_source(half) },
-            None => self.float_source(term),
-        });
-        if is_mixed {
-            // The instruction takes no literal.
-            let is_literal =
-                |src: Src| src.constant().is_some_and(|bits| Operand::inline(bits, isa::Type::F32).is_none());
-            srcs = srcs.map(|src| if is_literal(src) { self.out.source_in(src, Bank::Scalar) } else { src });
-        }
-        srcs[0].neg ^= product;
-        srcs[2].neg ^= addend;
-        self.out.valu_wide(if is_mixed { Hw::V_FMA_MIX_F32 } else { FMA[width] }, &srcs)
-    }
-
-    /// The half that `value` extends, if it is in a register.
-    fn widened_half(&self, value: Value) -> Option<Value> {
-        let half = (self.body[value].op == Op::FpExt).then(|| self.body.operand(value, 0))?;
-        let is_near = self.shape.loops.depth(self.home(value)) >= self.shape.loops.depth(self.block);
-        (self.body.ty(half) == Type::F16 && is_near && self.field(half).dword.reg().is_some()).then_some(half)
     }
 
     /// Works on the sign bit alone, as these must for a NaN too.

@@ -55,7 +55,9 @@ impl Selector<'_> {
     }
 
     pub fn select_integer(&mut self, value: Value, op: Op) -> Rule {
-        let (dword, rest) = match self.fuse(value) {
+        let merges = matches!(op, Op::Or | Op::Xor)
+            && self.merged_bits(op, self.body.operand(value, 0), self.body.operand(value, 1)).is_some();
+        let (dword, rest) = match if merges { None } else { self.fuse(value) } {
             Some(fused) => (fused, Rest::Unknown),
             None => self.integer_operation(value, op)?,
         };
@@ -127,8 +129,9 @@ impl Selector<'_> {
             Op::AShr => return Some((self.shift_down(a, b, true), Rest::Signs)),
             SMIN | SMAX | UMIN | UMAX => return Some(self.extreme(op, a, b)),
             Op::Shl => self.shift_up(a, b),
-            Op::Or | Op::Xor if let Some(merged) = self.merge_bits(op, a, b).or_else(|| self.merge_bits(op, b, a)) => {
-                merged
+            Op::Or | Op::Xor if let Some(terms) = self.merged_bits(op, a, b) => {
+                let args = terms.map(|term| self.word(term));
+                self.out.valu(Hw::V_BFI_B32, &args)
             }
             Op::Intrinsic(intrinsic) => self.integer_intrinsic(intrinsic, operands)?,
             _ => {
@@ -167,8 +170,12 @@ impl Selector<'_> {
         (self.bitwise(Op::And, x, Arg::Const(mask)), Rest::Zeros)
     }
 
-    /// Matches the two ways to write "these bits from one value, the others from another".
-    fn merge_bits(&mut self, op: Op, first: Value, second: Value) -> Option<Arg> {
+    /// Matches the two ways to write "these bits from one value, the others from another": the mask and the two values.
+    pub fn merged_bits(&self, op: Op, a: Value, b: Value) -> Option<[Value; 3]> {
+        self.merged_bits_in_order(op, a, b).or_else(|| self.merged_bits_in_order(op, b, a))
+    }
+
+    fn merged_bits_in_order(&self, op: Op, first: Value, second: Value) -> Option<[Value; 3]> {
         let (x, y) = self.operands_of(Op::And, first).filter(|_| self.is_foldable(first) && self.in_vgprs(first))?;
         let (mask, ones, zeros) = if op == Op::Xor {
             // ((a ^ b) & mask) ^ b
@@ -189,8 +196,7 @@ impl Selector<'_> {
                 .find(|&(_, mask, _, other)| is_inverse(mask, other))
                 .map(|(a, mask, b, _)| (mask, a, b))?
         };
-        let args = [self.word(mask), self.word(ones), self.word(zeros)];
-        Some(self.out.valu(Hw::V_BFI_B32, &args))
+        Some([mask, ones, zeros])
     }
 
     fn shift_up(&mut self, a: Value, b: Value) -> Arg {

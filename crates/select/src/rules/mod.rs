@@ -7,6 +7,7 @@ mod integer;
 mod intrinsics;
 mod lanes;
 mod matrix;
+mod mixed;
 mod packed;
 mod truth;
 mod wide;

@@ -107,12 +107,29 @@ impl Selector<'_> {
         })
     }
 
+    /// The instruction that made a mask of all lanes or none. It sets SCC as it goes.
+    fn scalar_logic(&self, condition: Value) -> Option<(Hw, Src, Src)> {
+        let logic = logic_of(self.body[condition].op)
+            .filter(|_| self.rest(condition) == Rest::Signs && self.is_foldable(condition))?;
+        let (logic, a, b) =
+            self.without_negation(logic, self.body.operand(condition, 0), self.body.operand(condition, 1));
+        Some((self.out.logic_op(logic), a, b))
+    }
+
+    /// Takes one operand's negation into the operation.
+    fn without_negation(&self, logic: Logic, a: Value, b: Value) -> (Logic, Src, Src) {
+        let (a, b) = if self.strip_not(a).1 { (b, a) } else { (a, b) };
+        let (b, inverted) = self.strip_not(b);
+        (if inverted { logic.inverting() } else { logic }, self.mask(a), self.mask(b))
+    }
+
     /// Puts a uniform condition in SCC, for an instruction that is glued on next. Returns whether SCC is set if the
     /// condition holds, and not if it fails.
     pub fn set_scc(&mut self, condition: Value) -> bool {
         let (condition, inverted) = self.strip_not(condition);
         let (op, a, b) = self
             .scalar_comparison(condition)
+            .or_else(|| self.scalar_logic(condition))
             .unwrap_or_else(|| (self.out.logic_op(Logic::And), self.out.exec(), self.mask(condition)));
         self.out.test(op, a, b);
         !inverted
@@ -130,7 +147,7 @@ impl Selector<'_> {
     pub fn select_icmp(&mut self, value: Value, test: IntTest) -> Rule {
         if self.scalar_comparison(value).is_some() {
             let mask = self.scalar_choice(value, self.out.constant_mask(true), self.out.constant_mask(false));
-            self.define(value, mask.args());
+            self.define_mask(value, mask, Rest::Signs);
             return Some(());
         }
         let mask = self.compare_integers(test, self.body.operand(value, 0), self.body.operand(value, 1))?;
@@ -165,23 +182,23 @@ impl Selector<'_> {
     }
 
     pub fn select_logic(&mut self, value: Value, op: Op) -> Rule {
-        let logic = match op {
-            Op::And => Logic::And,
-            Op::Or => Logic::Or,
-            Op::Xor => Logic::Xor,
-            _ => return None,
-        };
-        self.combine_conditions(value, logic, self.body.operand(value, 0), self.body.operand(value, 1));
+        self.combine_conditions(value, logic_of(op)?, self.body.operand(value, 0), self.body.operand(value, 1));
         Some(())
     }
 
     fn combine_conditions(&mut self, value: Value, logic: Logic, a: Value, b: Value) {
-        let (a, b) = if self.strip_not(a).1 { (b, a) } else { (a, b) };
         let [a_is_clean, b_is_clean] = [a, b].map(|each| self.has_only_active_lanes(each));
-        let (b, inverted) = self.strip_not(b);
-        let mask = self.out.logic(if inverted { logic.inverting() } else { logic }, self.mask(a), self.mask(b));
-        let is_clean = if logic == Logic::And { a_is_clean || b_is_clean } else { a_is_clean && b_is_clean };
-        self.define_mask(value, mask, if is_clean { Rest::Zeros } else { Rest::Unknown });
+        let rest = match logic {
+            _ if [a, b].iter().all(|&each| self.rest(each) == Rest::Signs || self.body[each].op.is_constant()) => {
+                Rest::Signs
+            }
+            Logic::And if a_is_clean || b_is_clean => Rest::Zeros,
+            _ if a_is_clean && b_is_clean => Rest::Zeros,
+            _ => Rest::Unknown,
+        };
+        let (logic, a, b) = self.without_negation(logic, a, b);
+        let mask = self.out.logic(logic, a, b);
+        self.define_mask(value, mask, rest);
     }
 
     pub fn select_choice(&mut self, value: Value) -> Rule {
@@ -195,6 +212,7 @@ impl Selector<'_> {
                 let mask = self.out.logic(Logic::Or, if_true, if_false);
                 self.define(value, mask.args());
             }
+            (Type::I32, ..) if let Some(masked) = self.keep_if_bit(condition, a, b) => self.define(value, &[masked]),
             (Type::F32, ..) if [a, b].iter().any(|&each| self.has_sign_change(each) && self.in_vgprs(each)) => {
                 let (if_true, if_false) = (self.float_source(a), self.float_source(b));
                 let result = self.vector_choice(condition, if_true, if_false);
@@ -216,10 +234,30 @@ impl Selector<'_> {
         Some(())
     }
 
+    /// A choice between a value and zero by one bit, as an `and` with that bit spread over a dword.
+    fn keep_if_bit(&mut self, condition: Value, a: Value, b: Value) -> Option<Arg> {
+        let (tested, kept, zero) = match self.body[condition].op {
+            Op::ICmp(IntTest::Eq) => (self.with_constant(Op::ICmp(IntTest::Eq), condition)?, b, a),
+            _ => (self.with_constant(Op::ICmp(IntTest::Ne), condition)?, a, b),
+        };
+        let (source, bit) =
+            self.with_constant(Op::And, tested.0).filter(|_| tested.1 == 0 && self.is_foldable(tested.0))?;
+        let is_match =
+            bit.is_power_of_two() && self.body.ty(source) == Type::I32 && self.body.as_constant(zero) == Some(0);
+        (is_match && self.in_vgprs(source) && self.is_foldable(condition)).then(|| {
+            let (source, kept) = (self.word(source), self.word(kept));
+            let spread = self.extract_bits(source, bit.ilog2(), 1, true);
+            self.bitwise(Op::And, spread, kept)
+        })
+    }
+
     /// One of two lists of dwords.
     pub fn choose(&mut self, condition: Value, if_true: &[Arg], if_false: &[Arg]) -> Args {
-        let is_scalar =
-            !self.is_divergent(condition) && !self.out.any_vector(if_true) && !self.out.any_vector(if_false);
+        // A mask from the vector unit would have to be turned into SCC first.
+        let is_scalar = !self.is_divergent(condition)
+            && self.rest(self.strip_not(condition).0) != Rest::Zeros
+            && !self.out.any_vector(if_true)
+            && !self.out.any_vector(if_false);
         if is_scalar && if_true.len() == 2 && self.is_whole(Src::of(if_true)) && self.is_whole(Src::of(if_false)) {
             return self.scalar_choice(condition, Src::of(if_true), Src::of(if_false)).args().into();
         }
@@ -236,6 +274,13 @@ impl Selector<'_> {
         let [clear, set] = if inverted { [if_true, if_false] } else { [if_false, if_true] };
         self.out.valu_wide(Hw::V_CNDMASK_B32, &[clear, set, self.mask(condition)]).low()
     }
+}
+
+fn logic_of(op: Op) -> Option<Logic> {
+    [(Op::And, Logic::And), (Op::Or, Logic::Or), (Op::Xor, Logic::Xor)]
+        .into_iter()
+        .find(|pair| pair.0 == op)
+        .map(|pair| pair.1)
 }
 
 fn unsigned(test: IntTest) -> IntTest {

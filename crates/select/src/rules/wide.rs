@@ -20,8 +20,10 @@ impl Selector<'_> {
         }
         let (x, y) = (self.src(a), self.src(b));
         Some(match op {
-            Op::Or if self.acts_as(value, Op::Add) && self.out.any_vector(x.args()) && self.is_scaled(a) => {
-                self.sum(a, b)
+            Op::Or | Op::Xor if let Some(terms) = self.merged_bits(op, a, b) => {
+                let [mask, ones, zeros] = terms.map(|term| self.src(term));
+                let low = self.out.valu(Hw::V_BFI_B32, &[mask.low(), ones.low(), zeros.low()]);
+                Src::pair(low, self.out.valu(Hw::V_BFI_B32, &[mask.top(), ones.top(), zeros.top()]))
             }
             Op::Add | Op::PtrAdd => self.sum(a, b),
             Op::Sub => self.with_carry([Hw::S_SUB_U32, Hw::S_SUBB_U32], [Hw::V_SUB_CO_U32, Hw::V_SUB_CO_CI_U32], x, y),
@@ -40,10 +42,6 @@ impl Selector<'_> {
             Op::LShr => self.fits_unsigned(b, 5) && self.fits_unsigned(a, 32),
             _ => false,
         }
-    }
-
-    fn is_scaled(&self, value: Value) -> bool {
-        self.is_foldable(value) && matches!(self.body[value].op, Op::Mul | Op::Shl)
     }
 
     fn sum(&mut self, a: Value, b: Value) -> Src {
@@ -72,8 +70,9 @@ impl Selector<'_> {
     pub fn add64(&mut self, a: Src, b: Src) -> Src {
         match (a.constant(), b.constant()) {
             (Some(a), Some(b)) => Src::constant64(a.wrapping_add(b)),
-            (Some(_), None) => self.add64(b, a),
+            (Some(_), None) if b.low() != ZERO => self.add64(b, a),
             (_, Some(0)) => a,
+            _ if a.low() == ZERO && b.low() != ZERO => self.add64(b, a),
             _ if b.low() == ZERO => Src::pair(a.low(), self.add32(a.top(), b.top())),
             _ if self.out.target.supports(Hw::V_LSHL_ADD_U64)
                 && self.out.any_vector(&[a.args(), b.args()].concat()) =>

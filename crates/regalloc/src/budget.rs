@@ -14,7 +14,7 @@ pub const RESERVED_SGPRS: u32 = 3;
 
 /// The pressure at which `registers` can be planned without repairs, as a rule.
 pub fn with_margin(registers: u32) -> u32 {
-    registers.saturating_sub(2 + registers / 32)
+    registers.saturating_sub(2 + registers / 24)
 }
 
 #[derive(Clone, Copy)]

@@ -157,13 +157,17 @@ impl RegSet {
         RegSet(if index < 128 { [1 << index, 0] } else { [0, 1 << (index - 128)] })
     }
 
-    /// The registers whose numbers leave `remainder` when divided by `step`, which is 1, 2 or 4.
+    /// The registers whose numbers leave `remainder` when divided by `step`, a power of two up to 32.
     pub fn every(step: u32, remainder: u32) -> RegSet {
-        let pattern = match step {
-            1 => u128::MAX,
-            2 => u128::MAX / 0b11,
-            _ => u128::MAX / 0b1111,
-        };
+        const PATTERNS: [u128; 6] = [
+            u128::MAX,
+            u128::MAX / 0x3,
+            u128::MAX / 0xf,
+            u128::MAX / 0xff,
+            u128::MAX / 0xffff,
+            u128::MAX / 0xffff_ffff,
+        ];
+        let pattern = PATTERNS[step.ilog2() as usize];
         RegSet([pattern << remainder; 2])
     }
 

@@ -37,6 +37,8 @@ struct Emitter<'a> {
     line: u32,
     moves: Vec<Move>,
     sequencer: Sequencer,
+    /// What the spare VGPR last got in this parallel copy. Constants come before the cycles that also use it.
+    spare_holds: Option<Move>,
     copies: u32,
 }
 
@@ -57,6 +59,7 @@ pub fn emit(
         line: 0,
         moves: Vec::new(),
         sequencer: Sequencer::default(),
+        spare_holds: None,
         copies: 0,
     };
     let (mut program, mut origins, mut item_count) = (Program::default(), Vec::new(), 0);

@@ -25,6 +25,7 @@ impl Emitter<'_> {
         let mut sequencer = std::mem::take(&mut self.sequencer);
         sequencer.order(&mut self.moves, |class| self.frame.spare(class));
         self.moves.clear();
+        self.spare_holds = None;
         let mut steps = &sequencer.steps[..];
         while let Some(&step) = steps.first() {
             let done = match step {
@@ -102,9 +103,11 @@ impl Emitter<'_> {
             (to_class, ..) => {
                 let is_scalar = to_class == Class::Lane || class == Some(Class::Lane);
                 let temporary = self.frame.spare(if is_scalar { Class::Sgpr } else { Class::Vgpr });
-                for step in [Move { to: temporary, from }, Move { to, from: Source::Place(temporary) }] {
-                    self.wide_move(step, &[]);
+                if class.is_some() || self.spare_holds != Some(Move { to: temporary, from }) {
+                    self.wide_move(Move { to: temporary, from }, &[]);
                 }
+                self.wide_move(Move { to, from: Source::Place(temporary) }, &[]);
+                self.spare_holds = Some(Move { to: temporary, from }).filter(|_| !is_scalar);
                 return;
             }
         };

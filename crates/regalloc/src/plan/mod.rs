@@ -24,6 +24,9 @@ use timeline::Timeline;
 /// A mask that lives for more points than this would keep too many others out of VCC.
 const LONGEST_IN_VCC: u32 = 24;
 
+/// So many scratch slots are planned like registers. Any more are handed out by a linear scan.
+const PAGED_SLOTS: u32 = 4 * RegSet::CAPACITY;
+
 pub struct Plan {
     /// By virtual register.
     pub homes: Vec<Place>,
@@ -56,11 +59,23 @@ impl Piece<'_> {
     }
 }
 
+/// The order in which pieces are placed. The next is tried if one leaves misfits.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Strategy {
+    /// The wider first, so that they tile the file.
+    WidestFirst,
+    /// All tuples in order of time, and then the single registers.
+    TuplesByTime,
+}
+
 struct Planner<'a> {
     code: &'a Code<'a>,
     liveness: &'a Liveness,
     reserved: &'a Liveness,
     limits: PerClass<u32>,
+    strategy: Strategy,
+    /// A guess at the moves that the pieces which did not fit will cost, by loop weight.
+    damage: u64,
     plan: Plan,
 }
 
@@ -71,34 +86,54 @@ pub fn plan(code: &Code, liveness: &Liveness, limits: PerClass<u32>, coalescing:
     if coalescing {
         coalesce::coalesce(code, &mut groups);
     }
-    let has_timeline = |class: Class| !class.is_slot() && limits[class] > 0;
-    let plan = Plan {
-        homes: vec![Place::NOWHERE; code.reg_count()],
-        timelines: PerClass::from_fn(|class| {
-            Timeline::new(if has_timeline(class) { liveness.point_count() } else { 0 })
-        }),
-        counts: PerClass::default(),
-        misfits: PerClass::default(),
-    };
-    let mut planner = Planner { code, liveness, reserved, limits, plan };
-    let (slots, registers) = planner.pieces(&groups).partition(|piece| code.classes[piece.reg].is_slot());
-    planner.place_clobbers();
-    planner.place_masks(&groups);
-    planner.place_registers(&groups, registers);
+    let (slots, registers): (Vec<_>, _) =
+        pieces(code, reserved, &groups).partition(|piece| code.classes[piece.reg].is_slot());
+    let mut best: Option<Planner> = None;
+    for strategy in [Strategy::WidestFirst, Strategy::TuplesByTime] {
+        let mut planner = Planner::new(code, liveness, reserved, limits, strategy);
+        planner.place_clobbers();
+        planner.place_masks(&groups);
+        planner.place_registers(&groups, registers.clone());
+        if crate::dbg("PL") { eprint!("{} ", planner.damage); } //DBG
+        if best.as_ref().is_none_or(|best| planner.damage < best.damage) {
+            best = Some(planner);
+        }
+        if best.as_ref().is_some_and(|best| best.damage == 0) {
+            break;
+        }
+    }
+    let mut planner = best.expect("there is a strategy");
     planner.place_slots(&groups, slots);
     planner.plan
 }
 
-impl<'a> Planner<'a> {
-    fn piece<'g>(&self, groups: &'g Groups, reg: VReg) -> Piece<'g> {
-        let group = groups.group_of(reg);
-        Piece { reg, group, hull: group.map_or(self.reserved.hull(reg), Group::hull) }
-    }
+fn piece<'g>(reserved: &Liveness, groups: &'g Groups, reg: VReg) -> Piece<'g> {
+    let group = groups.group_of(reg);
+    Piece { reg, group, hull: group.map_or(reserved.hull(reg), Group::hull) }
+}
 
-    fn pieces<'g>(&self, groups: &'g Groups) -> impl Iterator<Item = Piece<'g>> {
-        let alone = self.code.regs().filter(|&reg| groups.group_of(reg).is_none());
-        let pieces = groups.iter().map(|group| group.members[0]).chain(alone).map(|reg| self.piece(groups, reg));
-        pieces.filter(|piece| piece.hull.start < piece.hull.end)
+fn pieces<'g>(code: &Code, reserved: &Liveness, groups: &'g Groups) -> impl Iterator<Item = Piece<'g>> {
+    let alone = code.regs().filter(|&reg| groups.group_of(reg).is_none());
+    let pieces = groups.iter().map(|group| group.members[0]).chain(alone).map(|reg| piece(reserved, groups, reg));
+    pieces.filter(|piece| piece.hull.start < piece.hull.end)
+}
+
+impl<'a> Planner<'a> {
+    fn new(
+        code: &'a Code,
+        liveness: &'a Liveness,
+        reserved: &'a Liveness,
+        limits: PerClass<u32>,
+        strategy: Strategy,
+    ) -> Planner<'a> {
+        let points = |class: Class| if !class.is_slot() && limits[class] > 0 { liveness.point_count() } else { 0 };
+        let plan = Plan {
+            homes: vec![Place::NOWHERE; code.reg_count()],
+            timelines: PerClass::from_fn(|class| Timeline::new(points(class))),
+            counts: PerClass::default(),
+            misfits: PerClass::default(),
+        };
+        Planner { code, liveness, reserved, limits, strategy, damage: 0, plan }
     }
 
     fn columns<'p>(&self, piece: &Piece<'p>) -> impl Iterator<Item = (u32, &'p [Span])> + use<'a, 'p>
@@ -129,24 +164,34 @@ impl<'a> Planner<'a> {
     }
 
     fn settle(&mut self, groups: &Groups, piece: &Piece, first: Place) {
-        let class = first.class();
-        if !class.is_slot() {
-            for (index, column) in self.columns(piece) {
-                let register = RegSet::one(first.index() + index);
-                column.iter().for_each(|&span| self.plan.timelines[class].take(span, register));
-            }
+        self.occupy(piece, first);
+        self.give_homes(groups, piece, first);
+    }
+
+    fn occupy(&mut self, piece: &Piece, first: Place) {
+        for (index, column) in self.columns(piece) {
+            let register = RegSet::one(first.index() + index);
+            column.iter().for_each(|&span| self.plan.timelines[first.class()].take(span, register));
         }
+    }
+
+    fn give_homes(&mut self, groups: &Groups, piece: &Piece, first: Place) {
+        let class = first.class();
         piece.members().iter().for_each(|&reg| self.plan.homes[reg.index()] = first.plus(groups.column_of(reg)));
         if first != Place::VCC {
             self.plan.counts[class] = self.plan.counts[class].max(first.index() + piece.width());
         }
     }
 
-    /// Settles `piece` at `preferred` if that is free, and otherwise as low as possible.
+    /// Settles `piece` at `preferred` if that is free, and otherwise as low as possible, best on a grid of its own width.
     fn try_place(&mut self, groups: &Groups, piece: &Piece, preferred: Option<u32>) -> Option<u32> {
         let class = self.code.classes[piece.reg];
         let free = self.free_starts(piece, class);
-        let first = preferred.filter(|&first| free.contains(first)).or_else(|| free.first())?;
+        // Tiles are laid from the top, so that the odd registers are at the bottom, with the inputs.
+        let tile = 1 << piece.width().ilog2();
+        let tiles = RegSet::every(tile, self.limits[class] % tile & !1);
+        let tiles = if self.strategy == Strategy::TuplesByTime && crate::dbg("UT") { !RegSet::EMPTY } else { tiles }; //DBG
+        let first = preferred.filter(|&first| free.contains(first)).or_else(|| free.preferring(tiles).first())?;
         self.settle(groups, piece, Place::new(class, first));
         Some(first)
     }
@@ -171,7 +216,7 @@ impl<'a> Planner<'a> {
             let slot = Slot::Def(if op.is(Traits::COMPARE) { 0 } else { 1 });
             let mask = code.function.defs(inst).iter().find(|part| part.slot == slot).and_then(|part| part.arg.reg());
             if let Some(mask) = mask.filter(|&mask| code.classes[mask] == Class::Sgpr) {
-                let piece = self.piece(groups, mask);
+                let piece = piece(self.reserved, groups, mask);
                 let gains = code.target.has_short_form(op) && piece.hull.end - piece.hull.start <= LONGEST_IN_VCC;
                 masks.extend(piece.wish().map_or(gains, |wish| wish == vcc).then_some(piece));
             }
@@ -186,13 +231,12 @@ impl<'a> Planner<'a> {
 
     /// Lower ranks are placed first. Within a rank the order is by time, in which lives without holes pack perfectly.
     fn rank(&self, piece: &Piece) -> u32 {
-        let is_local = piece.hull.end <= self.liveness.exit(self.liveness.defining_block(piece.members()[0]))
-            && piece.hull.start >= self.liveness.entry(self.liveness.defining_block(piece.members()[0]));
-        match (piece.wish(), is_local) {
-            (Some(_), _) => 0,
-            _ if !self.code.pinned.is_empty() && piece.members().iter().any(|&reg| self.code.is_pinned(reg)) => 1,
-            (None, false) => 1 + piece.width().leading_zeros(),
-            (None, true) => 40 + piece.width().leading_zeros(),
+        let is_pinned = !self.code.pinned.is_empty() && piece.members().iter().any(|&reg| self.code.is_pinned(reg));
+        match self.strategy {
+            _ if piece.wish().is_some() => 0,
+            _ if is_pinned => 1,
+            Strategy::WidestFirst => piece.width().leading_zeros(),
+            Strategy::TuplesByTime => 2 + u32::from(piece.width() == 1),
         }
     }
 
@@ -213,16 +257,22 @@ impl<'a> Planner<'a> {
     fn place_apart(&mut self, groups: &Groups, whole: &Piece, bundles: &Groups) {
         let leads = |reg: &&VReg| bundles.group_of(**reg).is_none_or(|bundle| bundle.members[0] == **reg);
         let mut pieces: Vec<Piece> =
-            whole.members().iter().filter(leads).map(|&reg| self.piece(bundles, reg)).collect();
+            whole.members().iter().filter(leads).map(|&reg| piece(self.reserved, bundles, reg)).collect();
         pieces.sort_by_key(|piece| (piece.width().leading_zeros(), piece.hull.start));
         let mut origin = None;
         for piece in &pieces {
+            let misfits = self.plan.misfits;
             let offset = (groups.column_of(piece.reg) - bundles.column_of(piece.reg)) as u32;
             let first = self.try_place(bundles, piece, piece.wish().or(origin.map(|origin| origin + offset)));
             let first = first.or_else(|| {
                 self.plan.misfits[self.code.classes[piece.reg]] += piece.members().len() as u32;
                 (piece.width() > 1).then(|| self.squeeze_in(bundles, piece))?
             });
+            if first.is_none() || first != origin.map(|origin| origin + offset) || self.plan.misfits != misfits {
+                let depth = self.code.function.blocks[self.liveness.block_at(piece.hull.start)].loop_depth;
+                self.damage +=
+                    u64::from(piece.width()) * loop_weight(depth) * if self.plan.misfits != misfits { 3 } else { 1 };
+            }
             origin = first.and_then(|first| first.checked_sub(offset)).or(origin);
         }
     }
@@ -257,10 +307,28 @@ impl<'a> Planner<'a> {
             });
         }
         pieces.sort_by_key(|piece| piece.hull.start);
+        // Scratch is scarce enough to use the holes in slots' lives, a page at a time.
+        let mut first_of_page = 0;
+        while first_of_page < PAGED_SLOTS && pieces.iter().any(|piece| self.code.classes[piece.reg] == Class::Scratch) {
+            (self.plan.timelines[Class::Scratch], self.limits[Class::Scratch]) =
+                (Timeline::new(self.liveness.point_count()), RegSet::CAPACITY);
+            pieces.retain(|piece| {
+                let is_vector = self.code.classes[piece.reg] == Class::Scratch;
+                let Some(first) = is_vector.then(|| self.free_starts(piece, Class::Scratch).first()).flatten() else {
+                    return true;
+                };
+                self.occupy(piece, Place::new(Class::Scratch, first));
+                self.give_homes(groups, piece, Place::new(Class::Scratch, first_of_page + first));
+                false
+            });
+            first_of_page += RegSet::CAPACITY;
+        }
         let mut slots = PerClass::<Slots>::default();
         for piece in &pieces {
             let class = self.code.classes[piece.reg];
-            self.settle(groups, piece, Place::new(class, slots[class].take(piece.hull, piece.width())));
+            let first =
+                slots[class].take(piece.hull, piece.width()) + if class == Class::Scratch { PAGED_SLOTS } else { 0 };
+            self.give_homes(groups, piece, Place::new(class, first));
         }
     }
 }

@@ -2,8 +2,11 @@
 //!
 //! It works from the bottom up, where an instruction ends the lives of its results and starts those of its sources.
 //! Whatever does not raise the pressure is taken at once. Two rules are tried for choosing among the rest.
+//!
+//! Greed alone would sink a matrix product below the barrier that its operands were loaded before, and keep those
+//! alive for long. So nodes with effects divide the region into *epochs*. A node whose sources cannot sink with it, and
+//! outweigh its results, is held back until the earliest epoch that it can be in.
 
-use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use wavelift_mir::Bank;
@@ -27,10 +30,14 @@ pub struct Compactor {
     waiting: Vec<u32>,
     growth: Vec<i32>,
     is_live: Vec<bool>,
-    ready: BinaryHeap<(Reverse<i32>, u32)>,
+    /// By node: the epoch that it is held back for, which is the node that opens it.
+    epochs: Vec<u32>,
+    /// The highest goes next.
+    ready: BinaryHeap<u64>,
 }
 
 const PLACED: u32 = u32::MAX;
+const ANY_EPOCH: u32 = (1 << 24) - 1;
 
 /// Vector registers are the scarcer.
 fn weight(value: &Value) -> i32 {
@@ -41,6 +48,40 @@ fn weight(value: &Value) -> i32 {
 }
 
 impl Compactor {
+    pub fn find_epochs(&mut self, dag: &Dag) {
+        let nodes = 0..dag.node_count();
+        // The first node with an effect that must come after each.
+        let mut deadlines = vec![u32::MAX; nodes.len()];
+        for node in nodes.clone().rev() {
+            let deadline = if dag.has_effect[node as usize] { node } else { deadlines[node as usize] };
+            deadlines[node as usize] = deadline;
+            dag.preds(node)
+                .iter()
+                .for_each(|pred| deadlines[pred.node as usize] = deadlines[pred.node as usize].min(deadline));
+        }
+        // For each node, the earliest epoch, and the share of its results' weight that sinking it would keep alive.
+        let mut known: Vec<(u32, f32)> = Vec::with_capacity(nodes.len());
+        self.epochs.clear();
+        for node in nodes {
+            let share = |value: &Value| match known.get(value.writer as usize) {
+                _ if value.is_live_out => 0.0,
+                Some(&(_, share)) if deadlines[value.writer as usize] == deadlines[node as usize] => share,
+                _ => 1.0,
+            };
+            let kept = |value: &Value| share(value) * weight(value) as f32 / value.reader_count as f32;
+            let kept: f32 = dag.reads(node).map(|index| kept(&dag.values[index])).sum();
+            let freed = dag.results(node).map(weight).sum::<i32>() as f32;
+            let earliest = dag.preds(node).iter().map(|pred| known[pred.node as usize].0).max().unwrap_or(0);
+            let has_effect = dag.has_effect[node as usize];
+            known.push(if has_effect { (node + 1, 1.0) } else { (earliest, (kept / freed).min(1.0)) });
+            self.epochs.push(if has_effect || kept > freed {
+                known[node as usize].0.min(ANY_EPOCH)
+            } else {
+                ANY_EPOCH
+            });
+        }
+    }
+
     /// Fills `order` with the nodes from first to last, and returns the peaks. `live` is what is live at the end.
     pub fn order(&mut self, dag: &Dag, rule: Rule, mut live: Counts, order: &mut Vec<u32>) -> Counts {
         let nodes = 0..dag.node_count();
@@ -55,15 +96,19 @@ impl Compactor {
             started.map(weight).sum::<i32>() - dag.results(node).map(weight).sum::<i32>()
         }));
         let most = match rule {
-            Rule::Cheapest => i32::MAX,
+            Rule::Cheapest => u8::MAX.into(),
             Rule::Latest => 1,
         };
-        let entry = |growth: &[i32], node: u32| (Reverse(growth[node as usize].clamp(0, most)), node);
+        let entry = |growth: &[i32], node: u32| {
+            let growth = growth[node as usize].clamp(0, most);
+            let epoch = if growth == 0 { ANY_EPOCH } else { self.epochs[node as usize] };
+            u64::from(epoch) << 40 | u64::from(u8::MAX - growth as u8) << 32 | u64::from(node)
+        };
         self.ready.extend(nodes.filter(|&node| self.waiting[node as usize] == 0).map(|node| entry(&self.growth, node)));
 
         let mut peaks = live;
         order.clear();
-        while let Some((_, node)) = self.ready.pop() {
+        while let Some(node) = self.ready.pop().map(|entry| entry as u32) {
             if std::mem::replace(&mut self.waiting[node as usize], PLACED) == PLACED {
                 continue;
             }

@@ -69,6 +69,7 @@ pub struct Dag {
     starts: Vec<Starts>,
     /// By node.
     written: Vec<Range<u32>>,
+    pub has_effect: Vec<bool>,
     last_follower: Vec<u32>,
     preds: Vec<Dependence>,
     reads: Vec<Read>,
@@ -94,6 +95,7 @@ impl Dag {
         Dag {
             starts: Vec::new(),
             written: Vec::new(),
+            has_effect: Vec::new(),
             last_follower: Vec::new(),
             preds: Vec::new(),
             reads: Vec::new(),
@@ -137,6 +139,7 @@ impl Dag {
         let function = &code.function;
         self.starts.clear();
         self.written.clear();
+        self.has_effect.clear();
         self.last_follower.clear();
         self.last_follower.resize(region.pieces.len(), NONE);
         self.preds.clear();
@@ -169,6 +172,9 @@ impl Dag {
                 phi.inputs.iter().filter_map(|input| input.reg()).for_each(|reg| self.read(reg, node, value));
                 self.replaces[phi.result.index()].expand().inspect(|&older| self.follow_readers(older, node));
             }
+            self.has_effect.push(
+                piece.gap.is_some() || region.insts[piece.insts.clone()].iter().any(|inst| function.has_effect(inst)),
+            );
             self.written.push(first_value..self.values.len() as u32);
         }
         if function.blocks[region.last].exit.reads_scc() {

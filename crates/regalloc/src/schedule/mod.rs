@@ -57,8 +57,10 @@ pub fn lower_pressure(code: &mut Code, liveness: &Liveness, pressure: &Pressure,
             region.read(&code.function, liveness, code.chains, first);
             dag.build(code, liveness, &region);
             best_order.clear();
-            for rule in [Rule::Latest, Rule::Cheapest] {
+            compactor.find_epochs(&dag);
+            for rule in [Rule::Cheapest, Rule::Latest] {
                 let peaks = compactor.order(&dag, rule, counts(liveness.exit(region.last) - 1), &mut order);
+                if crate::dbg("SCH") { eprintln!("{first} n={} {best:?} -> {peaks:?} enough {enough}", order.len()); } //DBG
                 if excess(peaks) < excess(best) {
                     best = peaks;
                     std::mem::swap(&mut best_order, &mut order);

@@ -68,12 +68,15 @@ impl Spiller<'_, '_> {
     fn recipe_steps(&self, value: VReg) -> Option<Steps> {
         // Reading a lane is one instruction, so a scalar's recipe has to be no longer.
         let longest = if self.class == Class::Sgpr { 1 } else { LONGEST_RECIPE };
-        let mut steps = Steps::new();
-        (self.add_steps(value, DEEPEST_RECIPE, &mut steps) && length(&steps) <= longest).then_some(steps)
+        [false, true].into_iter().find_map(|loads_roots| {
+            let mut steps = Steps::new();
+            (self.add_steps(value, DEEPEST_RECIPE, loads_roots, &mut steps) && length(&steps) <= longest)
+                .then_some(steps)
+        })
     }
 
     /// Adds nothing if it fails.
-    fn add_steps(&self, value: VReg, depth: u32, steps: &mut Steps) -> bool {
+    fn add_steps(&self, value: VReg, depth: u32, loads_roots: bool, steps: &mut Steps) -> bool {
         let Some(recipe) = self.recipes.get(value).filter(|_| depth > 0) else { return false };
         if !self.glue.is_empty() && matches!(recipe, Recipe::Inst(index) if self.recipes.inst(index).0.writes_scc()) {
             return false;
@@ -86,11 +89,14 @@ impl Spiller<'_, '_> {
                 _ if steps.iter().any(|&(_, other)| other == source) || (is_scalar && is_live()) => continue,
                 false if is_scalar && self.spare_scalars > DEEPEST_RECIPE => Action::KeepAlive,
                 true if self.name(source).is_some() => Action::Hold,
-                true if self.add_steps(source, depth - 1, steps) => continue,
                 // One load of a root serves many of its dependants.
-                true if self.recipes.is_root[source.index()] && self.values[source.index()].store.is_some() => {
+                true if loads_roots
+                    && self.recipes.is_root[source.index()]
+                    && self.values[source.index()].store.is_some() =>
+                {
                     Action::Load
                 }
+                true if self.add_steps(source, depth - 1, loads_roots, steps) => continue,
                 _ => {
                     steps.truncate(known);
                     return false;

@@ -27,7 +27,7 @@ use recipes::{DEEPEST_RECIPE, Recipe, Recipes};
 use uses::{NEVER, Uses};
 
 /// Neighbours in a tuple leave together, up to so many, so that one access can move them.
-const EVICTED_TOGETHER: usize = 4;
+const EVICTED_TOGETHER: usize = 8;
 const ABSENT: u32 = u32::MAX;
 
 /// A value in a register.
@@ -329,21 +329,25 @@ impl Spiller<'_, '_> {
         if excess > EVICTED_TOGETHER {
             let mut victims: Vec<_> = self.residents.iter().filter(may_go).map(worth).collect();
             victims.sort_unstable();
-            victims.iter().rev().take(excess - 1).for_each(|&(_, victim)| self.evict(victim));
+            victims.iter().rev().take(excess - EVICTED_TOGETHER).for_each(|&(_, victim)| self.evict(victim));
         }
         while self.residents.len() + wanted > self.limit {
             let victim = self.residents.iter().filter(may_go).max_by_key(|resident| worth(resident));
             let victim = *victim.ok_or(NoRoom { class: self.class, line: self.line })?;
-            let born = self.liveness.hull(victim.value).start;
-            for value in (0..=victim.value.index()).rev().take(EVICTED_TOGETHER).map(VReg::new) {
-                let neighbour = self.residents.get(self.values[value.index()].resident as usize).filter(may_go);
-                let is_alike =
-                    |other: &Resident| worth(other).0 == worth(&victim).0 && self.liveness.hull(value).start == born;
-                if !neighbour.is_some_and(is_alike) {
-                    break;
-                }
-                self.evict(value);
-            }
+            // The values that one instruction reads next leave together, to free a tuple and to share their stores.
+            let born = |value| self.liveness.hull(value).start;
+            let feeds_phis = self
+                .liveness
+                .exit(self.liveness.block_at(victim.next_use.min(self.liveness.point_count() as Point - 1)))
+                == victim.next_use;
+            let is_alike = |other: &&Resident| {
+                (other.next_use, other.eagerness) == (victim.next_use, victim.eagerness)
+                    && (!feeds_phis || born(other.value) == born(victim.value))
+            };
+            let mut alike: SmallVec<[VReg; 32]> =
+                self.residents.iter().filter(may_go).filter(is_alike).map(|other| other.value).collect();
+            alike.sort_unstable();
+            alike.iter().rev().take(EVICTED_TOGETHER).for_each(|&value| self.evict(value));
         }
         Ok(())
     }
@@ -374,6 +378,7 @@ impl Spiller<'_, '_> {
     }
 
     fn insert_stores(&mut self) {
+        if crate::dbg("SP") && self.class == Class::Vgpr { let mut h = std::collections::BTreeMap::<String, u32>::new(); for (b, d) in self.code.function.blocks.iter() { for p in &d.phis { if self.values[p.result.index()].slot.is_some() { *h.entry(format!("{b} phi")).or_default() += 1; } } for i in &d.insts { for r in self.code.function.def_regs(i) { if self.values.get(r.index()).is_some_and(|v| v.slot.is_some()) { *h.entry(format!("{b} {}", i.op().map_or("copy", |o| o.name()))).or_default() += 1; } } } } eprintln!("{h:?}"); } //DBG
         let mut stores = Vec::new();
         for (value, state) in self.values.iter().enumerate().filter(|(_, state)| !state.is_unused_phi) {
             if let (Some(slot), Some((block, index))) = (state.slot, state.store) {

@@ -94,7 +94,6 @@ pub fn plan(code: &Code, liveness: &Liveness, limits: PerClass<u32>, coalescing:
         planner.place_clobbers();
         planner.place_masks(&groups);
         planner.place_registers(&groups, registers.clone());
-        if crate::dbg("PL") { eprint!("{} ", planner.damage); } //DBG
         if best.as_ref().is_none_or(|best| planner.damage < best.damage) {
             best = Some(planner);
         }
@@ -188,9 +187,8 @@ impl<'a> Planner<'a> {
         let class = self.code.classes[piece.reg];
         let free = self.free_starts(piece, class);
         // Tiles are laid from the top, so that the odd registers are at the bottom, with the inputs.
-        let tile = 1 << piece.width().ilog2();
-        let tiles = RegSet::every(tile, self.limits[class] % tile & !1);
-        let tiles = if self.strategy == Strategy::TuplesByTime && crate::dbg("UT") { !RegSet::EMPTY } else { tiles }; //DBG
+        let tile = if self.strategy == Strategy::WidestFirst { 1 << piece.width().ilog2() } else { 1 };
+        let tiles = RegSet::every(tile, (self.limits[class] % tile) & !1);
         let first = preferred.filter(|&first| free.contains(first)).or_else(|| free.preferring(tiles).first())?;
         self.settle(groups, piece, Place::new(class, first));
         Some(first)

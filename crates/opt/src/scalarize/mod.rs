@@ -304,7 +304,12 @@ impl Scalarizer<'_> {
         let (mut parts, mut elements) = (Parts::new(), Values::new());
         let mut lane = 0;
         while lane < ty.lanes() {
-            let is_group = at_once > 1 && (lane + at_once <= ty.lanes() || is_bitwise(inst.op));
+            let is_whole = lane % at_once == 0 && lane + at_once <= ty.lanes();
+            // A float whose operand is undefined is not wanted, and its neighbour is better off alone.
+            let is_half_wanted =
+                |source: &Parts| source.iter().skip(lane as usize).take(2).any(|&part| self.packer.is_undef(part));
+            let is_spoilt = per_part(ty) == 1 && sources.iter().any(is_half_wanted);
+            let is_group = at_once > 1 && (is_whole && !is_spoilt || is_bitwise(inst.op));
             let group_ty = if is_bitwise(inst.op) { Type::I32 } else { ty.vector(at_once) };
             let piece = |(&operand, source): (&Value, &Parts)| match self.ty(operand) {
                 scalar if !scalar.is_vector() => self.body().resolve(operand),
@@ -316,6 +321,7 @@ impl Scalarizer<'_> {
             if is_group {
                 let group = self.packer.0.push(inst.with(inst.op, group_ty), &pieces);
                 self.body()[group].note = 0;
+                parts.extend(self.packer.gather(&std::mem::take(&mut elements), ty));
                 match per_part(ty) {
                     1 => parts.extend(self.packer.split(group)),
                     _ => parts.push(self.packer.part(group)),
@@ -354,7 +360,7 @@ fn is_bitwise(op: Op) -> bool {
 }
 
 fn is_whole_dwords(ty: Type) -> bool {
-    ty.bits() % 32 == 0 && (ty.is_pointer() || matches!(ty.element_bits(), 8 | 16 | 32 | 64))
+    ty.bits().is_multiple_of(32) && (ty.is_pointer() || matches!(ty.element_bits(), 8 | 16 | 32 | 64))
 }
 
 /// Vectors that do not fill dwords are handled as one integer, which has a limit.

@@ -53,6 +53,10 @@ impl Packer<'_> {
         }
     }
 
+    pub fn is_undef(&self, part: Part) -> bool {
+        self.0.body[part.value].op == Op::Undef
+    }
+
     fn extract(&mut self, vector: Value, index: u32) -> Value {
         let index = self.0.body.constant(Type::I32, index.into());
         self.0.op(Op::ExtractElement, self.0.body.ty(vector).element(), &[vector, index])

@@ -1,6 +1,6 @@
 //! Floating point, one value at a time. Negation and absolute value ride on their users as source modifiers.
 
-use wavelift_ir::{Flags, Intrinsic, Kind, Op, Value};
+use wavelift_ir::{Denormals, Flags, FloatTest, Intrinsic, Kind, Op, Value};
 use wavelift_isa::Op as Hw;
 use wavelift_mir::Arg;
 
@@ -14,6 +14,8 @@ pub const MAXNUM: Op = Op::Intrinsic(Intrinsic::Maxnum);
 
 /// Opcodes for 16, 32 and 64 bits.
 type Row = [Hw; 3];
+
+const EXPONENT_BITS: [u32; 3] = [5, 8, 11];
 
 const ADD: Row = [Hw::V_ADD_F16, Hw::V_ADD_F32, Hw::V_ADD_F64];
 const MUL: Row = [Hw::V_MUL_F16, Hw::V_MUL_F32, Hw::V_MUL_F64];
@@ -165,11 +167,11 @@ impl Selector<'_> {
         let (inst, operands) = (&self.body[value], self.body.operands(value));
         let all = |operands: &[Value]| depth > 0 && operands.iter().all(|&operand| self.is_quiet(operand, depth - 1));
         match inst.op {
-            Op::Const(bits) => {
-                let fraction_bits = [10, 23, 52][by_width(inst.ty.bits()).unwrap_or(0)];
+            Op::Const(bits) if inst.ty.is_float() => {
+                let fraction_bits = inst.ty.bits() - 1 - EXPONENT_BITS[by_width(inst.ty.bits()).unwrap_or(0)];
                 let exponent_and_quiet_bit = bits << (65 - inst.ty.bits()) >> (64 - inst.ty.bits() + fraction_bits);
                 let is_signalling = exponent_and_quiet_bit + 2 == 1 << (inst.ty.bits() - fraction_bits);
-                inst.ty.is_float() && !(is_signalling && bits << (64 - fraction_bits) != 0)
+                !(is_signalling && bits << (64 - fraction_bits) != 0)
             }
             Op::FAdd | Op::FSub | Op::FMul | Op::FpExt | Op::FpTrunc | Op::SiToFp | Op::UiToFp => true,
             Op::FNeg | FABS | Op::Intrinsic(Intrinsic::Copysign) | Op::LastValue => all(&operands[..1]),
@@ -193,6 +195,35 @@ impl Selector<'_> {
     fn quiet_source(&mut self, user: Value, operand: Value, width: usize) -> Src {
         let src = self.float_source(operand);
         if self.needs_quieting(user, operand) { self.out.valu_wide(MAX[width], &[src, src]) } else { src }
+    }
+
+    /// A select that keeps a float if it lies beyond a constant and gives the constant otherwise, NaN included.
+    pub fn bound_by_constant(&mut self, select: Value) -> Option<Src> {
+        let &[condition, if_true, if_false] = self.body.operands(select) else { return None };
+        let (Op::FCmp(test), &[kept, bound]) = (self.body[condition].op, self.body.operands(condition)) else {
+            return None;
+        };
+        let (test, kept, bound) =
+            if self.body.as_constant(kept).is_some() { (test.swapped(), bound, kept) } else { (test, kept, bound) };
+        let keeps_if = if (if_true, if_false) == (kept, bound) { test } else { test.inverse() };
+        let (width, bits) = (self.float_width(kept)?, self.body.as_constant(bound)?);
+        let magnitude = bits << (65 - self.body.ty(bound).bits());
+        let is_number = magnitude <= u64::MAX << (64 - EXPONENT_BITS[width]);
+        // The hardware takes minus zero to be less than zero, and the comparison does not.
+        let (row, is_exact) = match keeps_if {
+            FloatTest::OGT => (MAX, magnitude != 0 || bits == 0),
+            FloatTest::OLT => (MIN, magnitude != 0 || bits != 0),
+            FloatTest::OGE => (MAX, magnitude != 0),
+            FloatTest::OLE => (MIN, magnitude != 0),
+            _ => return None,
+        };
+        let attributes = &self.kernel.function.attributes;
+        let keeps_denormals = [attributes.denormals_f32, attributes.denormals_f16_f64] == [Denormals::Keep; 2];
+        let is_match = [(kept, bound), (bound, kept)].contains(&(if_true, if_false)) && self.is_foldable(condition);
+        (is_match && is_number && is_exact && keeps_denormals).then(|| {
+            let srcs = [self.quiet_source(select, kept, width), self.float_source(bound)];
+            self.out.valu_wide(row[width], &srcs)
+        })
     }
 
     fn float_extreme(&mut self, value: Value, op: Op, width: usize) -> Src {

@@ -213,6 +213,7 @@ impl Selector<'_> {
                 self.define(value, mask.args());
             }
             (Type::I32, ..) if let Some(masked) = self.keep_if_bit(condition, a, b) => self.define(value, &[masked]),
+            _ if let Some(bounded) = self.bound_by_constant(value) => self.define(value, bounded.args()),
             (Type::F32, ..) if [a, b].iter().any(|&each| self.has_sign_change(each) && self.in_vgprs(each)) => {
                 let (if_true, if_false) = (self.float_source(a), self.float_source(b));
                 let result = self.vector_choice(condition, if_true, if_false);

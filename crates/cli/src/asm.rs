@@ -1,11 +1,11 @@
 //! `wavelift asm`: assembly text to a code object.
 
-use std::fs;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow};
 use wavelift_isa::Target;
 
+use crate::input::read_text;
 use crate::output::write_files;
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -34,11 +34,7 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let path = arguments.input.display();
-    let bytes = fs::read(&arguments.input).with_context(|| format!("cannot read {path}"))?;
-    let text = str::from_utf8(&bytes).map_err(|error| {
-        let line = bytes[..error.valid_up_to()].split(|&byte| byte == b'\n').count();
-        anyhow!("{path}:{line}: the text is not UTF-8")
-    })?;
+    let text = &read_text(&arguments.input)?;
     let features = arguments.mattr.iter().map(|it| (it.trim_start_matches(['+', '-']), !it.starts_with('-')));
     let object =
         wavelift_asm::assemble(text, arguments.mcpu, &features.collect::<Vec<_>>(), arguments.emit == Emit::Hsaco)

@@ -3,6 +3,8 @@
 mod asm;
 mod compile;
 mod disasm;
+mod input;
+mod opt;
 mod output;
 mod run;
 
@@ -16,6 +18,8 @@ use clap::Parser;
 enum Command {
     /// Compile LLVM IR to a code object
     Compile(compile::Arguments),
+    /// Run passes on their own
+    Opt(opt::Arguments),
     /// Assemble text in LLVM's syntax into a code object
     Asm(asm::Arguments),
     /// Print the instructions and descriptors of a code object
@@ -27,6 +31,7 @@ enum Command {
 fn main() -> ExitCode {
     let result = match Command::parse() {
         Command::Compile(arguments) => compile::compile(&arguments),
+        Command::Opt(arguments) => opt::run(&arguments),
         Command::Asm(arguments) => asm::run(&arguments),
         Command::Disasm(arguments) => disasm::run(&arguments),
         Command::Run(arguments) => run::run(&arguments),

@@ -29,6 +29,7 @@ pub struct Finished {
     pub origins: Vec<(u32, u32)>,
     /// The program's, with the registers that inline assembly names.
     pub usage: Usage,
+    pub exec_mask_rewrites: u32,
 }
 
 pub(crate) fn emit(code: &Code, target: &Target, far_pair: Option<Reg>, verifies: bool) -> Result<Finished, Error> {

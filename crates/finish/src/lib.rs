@@ -28,13 +28,15 @@ use wavelift_mir::Program;
 pub struct Options {
     /// Also run the passes that only make the code faster.
     pub optimise: bool,
+    /// Among those, the exec-mask optimiser.
+    pub optimise_exec_masks: bool,
     /// Check each instruction against the operand rules before encoding it.
     pub verify: bool,
 }
 
 impl Default for Options {
     fn default() -> Options {
-        Options { optimise: true, verify: true }
+        Options { optimise: true, optimise_exec_masks: true, verify: true }
     }
 }
 
@@ -59,11 +61,14 @@ pub fn finish(program: Program, target: &Target, options: &Options) -> Result<Fi
     let far_branch_pair = program.far_branch_pair;
     let (mut code, usage) = code::lower(program, target)?;
     branches::simplify(&mut code);
+    let mut exec_mask_rewrites = 0;
     if options.optimise {
         branches::drop_skips(&mut code);
         branches::simplify(&mut code);
         let live_out = scalar_liveness::remove_dead(&mut code, target);
-        exec_masks::optimise_code(&mut code, &live_out, target);
+        if options.optimise_exec_masks {
+            exec_mask_rewrites = exec_masks::optimise_code(&mut code, &live_out, target);
+        }
         branches::simplify(&mut code);
         shrink::shrink(&mut code, target);
         dual_issue::pair(&mut code, target);
@@ -74,5 +79,5 @@ pub fn finish(program: Program, target: &Target, options: &Options) -> Result<Fi
     if options.optimise {
         delays::insert(&mut code, target);
     }
-    Ok(Finished { usage, ..emit::emit(&code, target, far_branch_pair, options.verify)? })
+    Ok(Finished { usage, exec_mask_rewrites, ..emit::emit(&code, target, far_branch_pair, options.verify)? })
 }

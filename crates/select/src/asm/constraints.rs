@@ -70,7 +70,7 @@ fn named(code: &str, target: &Target) -> Result<Reg, String> {
 
 impl Constraint {
     fn parse(code: &str, target: &Target) -> Result<Constraint, String> {
-        let mut rest = code.trim_start_matches(['&', '%']);
+        let mut rest = code.trim_start_matches(['&', '%', '$']);
         let mut constraint = Constraint { is_early: code.starts_with('&'), ..Constraint::default() };
         if rest.starts_with('{') {
             return Ok(Constraint { place: Some(Place::Named(named(rest, target)?)), ..constraint });

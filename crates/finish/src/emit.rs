@@ -32,6 +32,19 @@ pub struct Finished {
     pub exec_mask_rewrites: u32,
 }
 
+impl Finished {
+    /// Puts other code in front.
+    pub fn prepend(&mut self, code: &[u8]) {
+        self.code.splice(..0, code.iter().copied());
+        let offsets = self
+            .fixups
+            .iter_mut()
+            .map(|fixup| &mut fixup.offset)
+            .chain(self.origins.iter_mut().map(|origin| &mut origin.0));
+        offsets.for_each(|offset| *offset += code.len() as u32);
+    }
+}
+
 pub(crate) fn emit(code: &Code, target: &Target, far_pair: Option<Reg>, verifies: bool) -> Result<Finished, Error> {
     let layout = |is_far: &dyn Fn(usize) -> bool| {
         let mut emitter = Emitter::new(code, target, far_pair, verifies);

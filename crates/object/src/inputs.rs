@@ -3,7 +3,9 @@
 //! The SGPRs are filled from s0 up: the enabled user inputs, the preloaded arguments, any padding, and then the enabled
 //! system inputs.
 
-use wavelift_isa::{Feature, Reg, Target};
+use wavelift_isa::{Counter, Feature, File, Inst, Op, Reg, Target, Waits, encode};
+
+use crate::PRELOAD_PROLOGUE_BYTES;
 
 /// A value that can arrive in SGPRs. The order is the hardware's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -106,6 +108,35 @@ impl Inputs {
     /// Where `input` arrives, if it is enabled. Enabling another input may move it.
     pub fn register(self, target: &Target, input: Input) -> Option<Reg> {
         self.register_after(self.user_sgprs(target), input)
+    }
+
+    /// The code with which a kernel that preloads arguments must start. It loads them, for firmware that does not.
+    pub fn preload_prologue(self, target: &Target) -> Vec<u8> {
+        let Some(pointer) = self.register(target, Input::KernargPointer).filter(|_| self.preloaded_dwords > 0) else {
+            return Vec::new();
+        };
+        let (mut insts, first, mut done) = (Vec::new(), self.first_preloaded_sgpr(), 0);
+        while done < self.preloaded_dwords {
+            let fits = |&(count, _): &(u8, Op)| {
+                done + count <= self.preloaded_dwords
+                    && (first + done).is_multiple_of(target.alignment(File::Sgpr, count))
+            };
+            let (count, op) = [(8, Op::S_LOAD_B256), (4, Op::S_LOAD_B128), (2, Op::S_LOAD_B64)]
+                .into_iter()
+                .find(fits)
+                .unwrap_or((1, Op::S_LOAD_B32));
+            let offset = 4 * (i32::from(self.preload_offset) + i32::from(done));
+            insts.push(Inst::new(op).with_def(Reg::sgpr(first + done, count)).with_src(0, pointer).with_imm(offset));
+            done += count;
+        }
+        insts.push(Inst::new(Op::S_WAITCNT).with_imm(Waits::only(Counter::Lgkm, 0).pack(target).into()));
+        let mut code = Vec::with_capacity(PRELOAD_PROLOGUE_BYTES as usize);
+        insts.iter().for_each(|inst| encode(target, inst, &mut code).expect("the loads are legal"));
+        let padding = (PRELOAD_PROLOGUE_BYTES as usize - code.len()) / 4 - 1;
+        let rest = std::iter::once(Inst::new(Op::S_BRANCH).with_imm(padding as i32))
+            .chain(vec![Inst::new(Op::S_NOP); padding]);
+        rest.for_each(|inst| encode(target, &inst, &mut code).expect("these have no operands"));
+        code
     }
 
     pub(crate) fn register_after(self, user_sgprs: u8, input: Input) -> Option<Reg> {

@@ -5,9 +5,9 @@ use std::cmp::Reverse;
 
 use cranelift_entity::EntityRef;
 use wavelift_ir::{AddressSpace, Error, Global, Intrinsic, Op, Symbol, Value};
-use wavelift_isa::Reg;
+use wavelift_isa::{Feature, Reg};
 use wavelift_mir::{Arg, Bank, Memory, Opcode, Slot, Spaces};
-use wavelift_object::{HIDDEN_ARGUMENT_BYTES, Input};
+use wavelift_object::{HIDDEN_ARGUMENT_BYTES, Input, Inputs};
 
 use crate::emit::{Args, Src};
 use crate::selector::{Field, Rest, Selector};
@@ -58,9 +58,11 @@ impl Selector<'_> {
                 _ => {}
             }
         }
-        self.receive_inputs();
         argument_dwords.sort_unstable();
         argument_dwords.dedup();
+        self.choose_preloaded(&argument_dwords);
+        self.receive_inputs();
+        argument_dwords.retain(|&dword| dword >= self.needs.inputs.preloaded_dwords.into());
         self.load_arguments(&argument_dwords[..argument_dwords.len().min(MOST_EARLY_DWORDS)]);
         self.place_globals()
     }
@@ -74,6 +76,15 @@ impl Selector<'_> {
             let last = &mut self.needs.inputs.last_item_dimension;
             *last = (*last).max(dimension as u8);
         }
+    }
+
+    /// Has the hardware put the first arguments in the user SGPRs that are left, as far as they are wanted.
+    fn choose_preloaded(&mut self, wanted: &[u32]) {
+        let room = u32::from(Inputs::MAX_USER_SGPRS - self.needs.inputs.first_preloaded_sgpr());
+        let limit =
+            if self.out.target.has(Feature::KERNARG_PRELOAD) { room.min(self.kernel.preloadable_bytes / 4) } else { 0 };
+        self.needs.inputs.preloaded_dwords =
+            wanted.iter().rfind(|&&dword| dword < limit).map_or(0, |&last| last as u8 + 1);
     }
 
     fn receive(&mut self, register: Reg, bank: Bank) -> Args {
@@ -90,6 +101,8 @@ impl Selector<'_> {
                 self.entry.inputs.push((input, args));
             }
         }
+        let preloaded = Reg::sgpr(self.needs.inputs.first_preloaded_sgpr(), self.needs.inputs.preloaded_dwords);
+        self.entry.arguments = (0..).zip(self.receive(preloaded, Bank::Scalar)).collect();
         self.entry.item_ids = Some(self.receive(Reg::vgpr(0, 1), Bank::Vector)[0]);
     }
 
@@ -156,7 +169,7 @@ impl Selector<'_> {
                 .map_or((first, 1), |size| (first & !1, size));
             let memory = Memory { spaces: Spaces::GLOBAL, invariant: true, ..Memory::default() };
             let dwords = self.scalar_load(self.input(Input::KernargPointer), None, 4 * start as i32, size, memory);
-            self.entry.arguments.extend((start..).zip(dwords));
+            self.entry.arguments.extend((start..).zip(dwords).filter(|&(dword, _)| dword >= first));
             wanted = &wanted[wanted.partition_point(|&dword| dword < start + size)..];
         }
     }

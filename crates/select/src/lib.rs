@@ -33,6 +33,8 @@ pub struct Kernel<'a> {
     pub function: &'a Function,
     /// The size of the explicit arguments.
     pub argument_bytes: u32,
+    /// The size of the leading arguments that may be preloaded.
+    pub preloadable_bytes: u32,
     /// Where the hidden arguments start in the argument segment.
     pub hidden_offset: u32,
 }

@@ -49,6 +49,12 @@ pub fn kernel(module: &Module, function: &Function, layout: &KernargLayout, need
     }
 }
 
+/// The size of the leading arguments that ask to be preloaded.
+pub fn preloadable_bytes(function: &Function, layout: &KernargLayout) -> u32 {
+    let in_registers = function.params.iter().take_while(|param| param.flags.contains(ir::ParamFlags::INREG));
+    in_registers.zip(&layout.slots).last().map_or(0, |(_, slot)| (slot.offset + slot.size).next_multiple_of(4))
+}
+
 /// Where the hidden arguments start.
 pub fn hidden_offset(layout: &KernargLayout) -> u32 {
     layout.size.next_multiple_of(8)

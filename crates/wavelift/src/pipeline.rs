@@ -50,8 +50,9 @@ fn generate(
     let failure = |error: &dyn std::error::Error| Error::new(function.line, format!("in `{}`: {error}", function.name));
     let layout = kernarg_layout(&module.aggregates, function)?;
     let (argument_bytes, hidden_offset) = (layout.size, describe::hidden_offset(&layout));
+    let preloadable_bytes = describe::preloadable_bytes(function, &layout);
 
-    let kernel = wavelift_select::Kernel { module, target, function, argument_bytes, hidden_offset };
+    let kernel = wavelift_select::Kernel { module, target, function, argument_bytes, preloadable_bytes, hidden_offset };
     let wavelift_select::Selected { function: mut selected, needs } = wavelift_select::select(kernel, body)?;
     selected.limits = describe::limits(&function.attributes, target, needs.lds_bytes);
     if std::env::var_os("MIR").is_some() {
@@ -62,10 +63,11 @@ fn generate(
     let allocation = wavelift_regalloc::Options { verify, max_vgprs, max_sgprs, ..Default::default() };
     let program = wavelift_regalloc::allocate(selected, target, &allocation).map_err(|error| failure(&error))?;
 
-    let code = wavelift_finish::finish(program, target, &Default::default()).map_err(|error| match error {
+    let mut code = wavelift_finish::finish(program, target, &Default::default()).map_err(|error| match error {
         wavelift_finish::Error::Asm { line, .. } => Error::new(line, error.to_string()),
         _ => failure(&error),
     })?;
+    code.prepend(&needs.inputs.preload_prologue(target));
     let kernel = describe::kernel(module, function, &layout, &needs, code.usage);
     Ok(CompiledFunction { index, code, symbols: needs.symbols, kernel })
 }

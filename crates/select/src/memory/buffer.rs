@@ -190,7 +190,8 @@ impl Selector<'_> {
         let mut dwords =
             Args::from_buf([base.low(), self.bitwise(Op::Or, high, stride), self.word(size), self.word(flags)]);
         if !self.is_divergent(value) {
-            dwords = self.out.tuple(&dwords, Bank::Scalar);
+            // Resources that differ only in their bases share the rest.
+            dwords = dwords.chunks(2).flat_map(|pair| self.out.tuple(pair, Bank::Scalar)).collect();
         }
         self.define(value, &dwords);
         Some(())

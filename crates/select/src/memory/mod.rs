@@ -9,7 +9,7 @@ use address::{Address, unit_of};
 pub use buffer::scalar_operands;
 pub use combine::combine;
 use opcodes::Width;
-use wavelift_ir::{Access, AddressSpace, Flags, Op, Ordering, Scope, Type, Value};
+use wavelift_ir::{Access, AddressSpace, Flags, Intrinsic, Op, Ordering, Scope, Type, Value};
 use wavelift_isa::{self as isa, Op as Hw, Unit};
 use wavelift_mir::{self as mir, Arg, Bank, InstFlags, Memory, Opcode, Slot, Spaces};
 
@@ -172,38 +172,41 @@ impl Selector<'_> {
     }
 
     fn load_narrow(&mut self, value: Value, unit: Unit, address: &Address, memory: Memory) {
-        let mut data = Data { result_dwords: 1, ..Data::default() };
-        let user = self.shape.sole_user(value);
-        if let Some((pair, is_high, other)) = user.and_then(|user| self.half_to_fill(user, value)) {
-            data.old = Some(other);
-            let dword = self.access(opcodes::half_load(unit, is_high), address, data, memory)[0];
-            self.define_field(value, Field { dword, byte: 2 * u8::from(is_high), rest: Rest::Unknown });
-            return self.define_field(
-                self.body.operand(pair, usize::from(!is_high)),
-                Field { dword, byte: 2 * u8::from(!is_high), rest: Rest::Unknown },
-            );
+        let data = Data { result_dwords: 1, ..Data::default() };
+        if let Some((is_high, other)) = self.half_of_pair(value) {
+            let byte = 2 * u8::from(is_high);
+            let is_ready = |field: &Field| field.byte == 2 - byte && self.out.is_vector(field.dword);
+            let old =
+                (self.is_selected(other) && self.home(other) == self.block).then(|| self.field(other)).filter(is_ready);
+            if is_high || old.is_some() {
+                let data = Data { old: old.map(|field| field.dword), ..data };
+                let dword = self.access(opcodes::half_load(unit, is_high), address, data, memory)[0];
+                old.into_iter()
+                    .for_each(|_| self.define_field(other, Field { dword, byte: 2 - byte, rest: Rest::Unknown }));
+                return self.define_field(value, Field { dword, byte, rest: Rest::Unknown });
+            }
         }
-        let signed = user.is_some_and(|user| matches!(self.body[user].op, Op::SExt | Op::SiToFp));
+        let signed =
+            self.shape.sole_user(value).is_some_and(|user| matches!(self.body[user].op, Op::SExt | Op::SiToFp));
         let width = if self.body.ty(value).bits() == 8 { Width::Byte(signed) } else { Width::Short(signed) };
         let dword = self.access(opcodes::load(unit, width), address, data, memory)[0];
         self.define_field(value, Field { dword, byte: 0, rest: if signed { Rest::Signs } else { Rest::Zeros } });
     }
 
-    /// If `pair` joins the 16 bits being loaded to a half that is in place already and has no other use: the pair,
-    /// whether the loaded half is the high one, and the register that holds the other.
-    fn half_to_fill(&self, pair: Value, loaded: Value) -> Option<(Value, bool, Arg)> {
-        // With SRAM-ECC such a load clears the other half.
-        (self.body.ty(pair).bits() == 32 && !self.out.target.sramecc.may_be_on()).then_some(())?;
-        let (low, high) = self.operands_of(Op::BuildVector, pair).filter(|_| self.body.ty(loaded).bits() == 16)?;
-        let other = if high == loaded { low } else { high };
-        let field = (self.is_selected(other) && self.is_foldable(other)).then(|| self.field(other))?;
-        let is_own_register =
-            matches!(self.body[other].op, Op::Load(_) | Op::Intrinsic(_)) && self.out.is_vector(field.dword);
-        (is_own_register && field.byte == if high == loaded { 0 } else { 2 }).then_some((
-            pair,
-            high == loaded,
-            field.dword,
-        ))
+    /// If two loads of 16 bits serve only to make a pair, they can fill one register between them. Gives whether this
+    /// one is the high half, and the other half.
+    fn half_of_pair(&self, loaded: Value) -> Option<(bool, Value)> {
+        // With SRAM-ECC a load into one half clears the other.
+        (self.body.ty(loaded).bits() == 16 && !self.out.target.sramecc.may_be_on()).then_some(())?;
+        let user = self.shape.sole_user(loaded)?;
+        let own = if self.body[user].op == Op::Bitcast { user } else { loaded };
+        let pair = self.shape.sole_user(own).filter(|&pair| self.body.ty(pair).bits() == 32)?;
+        let (low, high) = self.operands_of(Op::BuildVector, pair)?;
+        let other = if high == own { low } else { high };
+        let source = self.strip_casts(other);
+        let is_load = matches!(self.body[source].op, Op::Load(_) | Op::Intrinsic(Intrinsic::RawPtrBufferLoad));
+        let is_unshared = [other, source].iter().all(|&each| self.shape.sole_user(each).is_some());
+        (is_load && is_unshared).then_some((high == own, other))
     }
 
     fn store(

@@ -2,7 +2,7 @@
 
 use wavelift_ir::{Intrinsic, Op, Type, Value};
 use wavelift_isa::{self as isa, Op as Hw, Operand};
-use wavelift_mir::Arg;
+use wavelift_mir::{Arg, Bank};
 
 use super::float::{FABS, MAXNUM, MINNUM};
 use crate::emit::Src;
@@ -117,11 +117,13 @@ impl Selector<'_> {
         !low.abs && !high.abs && (a == b || are_constant || self.out.can_pair(a, b) || self.out.can_pair(b, a))
     }
 
-    fn as_packed(&self, [low, high]: [Src; 2]) -> Src {
+    fn pack_floats(&mut self, [low, high]: [Src; 2]) -> Src {
         let (a, b) = (low.low(), high.low());
-        let pair = if a == b && a.reg().is_none() {
+        let is_inline = low.constant().is_some_and(|bits| Operand::inline(bits, isa::Type::F32).is_some());
+        let pair = if a == b && is_inline {
             Src { flip: true, ..Src::pair(a, b) }
         } else if a == b {
+            let a = if a.reg().is_some() { a } else { self.out.in_bank(a, Bank::Scalar) };
             match self.out.is_upper(a) {
                 true => Src { high: true, ..Src::pair(Arg::Undef, a) },
                 false => Src { flip: true, ..Src::pair(a, Arg::Undef) },
@@ -147,7 +149,7 @@ impl Selector<'_> {
             |(&term, negate): (&Value, bool)| self.float_pair(term).map(|src| Src { neg: src.neg ^ negate, ..src });
         let pairs: smallvec::SmallVec<[[Src; 2]; 3]> = terms.iter().zip(signs).map(signed_pair).collect();
         if pairs.iter().all(|&pair| self.is_packable(pair)) {
-            let srcs: smallvec::SmallVec<[Src; 3]> = pairs.iter().map(|&pair| self.as_packed(pair)).collect();
+            let srcs: smallvec::SmallVec<[Src; 3]> = pairs.iter().map(|&pair| self.pack_floats(pair)).collect();
             return Some(self.out.valu_wide(packed, &srcs));
         }
         let [low, high] = [0, 1].map(|lane| {

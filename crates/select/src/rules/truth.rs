@@ -221,11 +221,18 @@ impl Selector<'_> {
             }
             (ty, ..) if ty.bits() <= 32 => {
                 let (x, y) = (self.field(a), self.field(b));
-                // Two fields at the same place in their dwords need not move.
-                let stays = x.byte == y.byte && x.byte > 0;
-                let (if_true, if_false) = if stays { (x.dword, y.dword) } else { (self.word(a), self.word(b)) };
+                // Fields at the same place in their dwords need not move, and a constant can go anywhere.
+                let byte = x.byte.max(y.byte);
+                let in_place = |field: Field| match field.dword {
+                    Arg::Const(bits) => Some(Arg::Const(bits >> (8 * field.byte) << (8 * byte))),
+                    dword => (field.byte == byte).then_some(dword),
+                };
+                let ((if_true, if_false), byte) = match in_place(x).zip(in_place(y)).filter(|_| byte > 0) {
+                    Some(dwords) => (dwords, byte),
+                    None => ((self.word(a), self.word(b)), 0),
+                };
                 let dword = self.choose(condition, &[if_true], &[if_false])[0];
-                self.define_field(value, Field { dword, byte: if stays { x.byte } else { 0 }, rest: Rest::Unknown });
+                self.define_field(value, Field { dword, byte, rest: Rest::Unknown });
             }
             _ => {
                 let result = self.choose(condition, &self.stored(a), &self.stored(b));

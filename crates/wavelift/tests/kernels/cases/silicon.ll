@@ -221,3 +221,16 @@ call void @llvm.trap()
 ; has: s_trap 2
 ; has[gfx1100]: s_sendmsg
 ; has[gfx1100]: s_sethalt
+
+; case preloaded arguments are also loaded by a prologue for old firmware
+; only: gfx942
+define amdgpu_kernel void @test(ptr addrspace(1) inreg %out, ptr addrspace(1) inreg %in) {
+  %v = load volatile i32, ptr addrspace(1) %in
+  store i32 %v, ptr addrspace(1) %out
+  ret void
+}
+; in: 12
+; out: 12
+; has: s_load_dwordx2 s[2:3]
+; has: s_branch
+; has: .amdhsa_user_sgpr_kernarg_preload_length 4

@@ -179,6 +179,10 @@ impl WaitCounts<'_> {
         if matches!(inst.op, Op::BUFFER_GL0_INV | Op::BUFFER_GL1_INV) && !state.kinds[Counter::Vm as usize].is_empty() {
             waits[Counter::Vm] = 0;
         }
+        // A barrier is a good time to wait for scalar loads, behind which no wait for LDS can be partial.
+        if inst.op == Op::S_BARRIER && state.kinds[Counter::Lgkm as usize].contains(Kinds::ANY_ORDER) {
+            waits[Counter::Lgkm] = 0;
+        }
         if state.pending.is_empty() {
             return;
         }

@@ -49,7 +49,9 @@ pub struct Function<'a> {
 pub struct Block<'a> {
     pub number: u32,
     pub line: u32,
+    /// Dword by dword, and as the text lists them.
     pub live_ins: Vec<Register>,
+    pub listed_live_ins: Vec<Register>,
     /// By number, if the text lists them.
     listed_successors: Option<Vec<u32>>,
     /// By position in the function.
@@ -65,7 +67,7 @@ impl<'a> File<'a> {
         let lines: Vec<_> = text.strip_prefix('\u{feff}').unwrap_or(text).lines().collect();
         let (mut functions, mut attributes) = (Vec::new(), FxHashMap::default());
         let numbered: Vec<_> = (1..).zip(lines.iter().copied()).filter(|(_, line)| !line.starts_with('#')).collect();
-        for document in numbered.chunk_by(|_, next| !next.1.starts_with("---")) {
+        for document in numbered.chunk_by(|last, next| !last.1.starts_with("...") && !next.1.starts_with("---")) {
             if document[0].1.strip_prefix("---").is_some_and(|rest| rest.trim_start().starts_with('|')) {
                 attributes = read_attributes(document);
             } else {
@@ -133,7 +135,7 @@ impl<'a> Function<'a> {
             "isCalleeSavedInfoValid" => self.has_saved_registers = value == "true",
             // The list is of the registers for whole-wave values.
             _ if (key == "-" || RESERVING_KEYS.contains(&key)) && value.starts_with('$') => {
-                self.reserved.extend(live_in(value)?)
+                self.reserved.extend(live_in(value)?.1)
             }
             _ => {}
         }
@@ -150,7 +152,11 @@ impl<'a> Function<'a> {
         let block = self.blocks.last_mut().ok_or("expected a block, such as `bb.0:`")?;
         let entries = |list: &'a str| list.split(',').map(str::trim).filter(|entry| !entry.is_empty());
         if let Some(list) = text.strip_prefix("liveins:") {
-            entries(list).try_for_each(|entry| live_in(entry).map(|dwords| block.live_ins.extend(dwords)))?;
+            for entry in entries(list) {
+                let (whole, dwords) = live_in(entry)?;
+                block.listed_live_ins.push(whole);
+                block.live_ins.extend(dwords);
+            }
         } else if let Some(list) = text.strip_prefix("successors:") {
             let number =
                 |entry: &str| entry.strip_prefix('%').and_then(block_number).ok_or(format!("`{entry}` is no block"));

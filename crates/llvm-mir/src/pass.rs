@@ -36,6 +36,10 @@ fn union(registers: impl Iterator<Item = Register>) -> Scalars {
 
 pub fn run(function: &mut Function, rules: &Rules) {
     let live_ins: Vec<_> = function.blocks.iter().map(|block| union(block.live_ins.iter().copied())).collect();
+    let scalar_live_ins = |block: &Block| {
+        block.listed_live_ins.iter().filter_map(|it| it.plain()).filter(|reg| reg.file == isa::File::Sgpr).collect()
+    };
+    let listed: Vec<Vec<Reg>> = function.blocks.iter().map(scalar_live_ins).collect();
     let saved = CALLEE_SAVED.into_iter().flatten().filter(|_| function.has_saved_registers && !function.is_entry);
     let preserved =
         union(saved.map(|index| Register::Plain(Reg::sgpr(index, 1))).chain(function.reserved.iter().copied()));
@@ -43,8 +47,9 @@ pub fn run(function: &mut Function, rules: &Rules) {
     for block in &mut function.blocks {
         let branches = lower_terminators(block);
         let live_out = block.successors.iter().fold(Scalars::of(rules.exec), |live, &to| live | live_ins[to]);
+        let listed: &Vec<_> = &block.successors.iter().flat_map(|&to| &listed[to]).copied().collect();
         let mut insts = block.insts.drain(..).map(|text| Seen { known: hardware(&text), text }).collect();
-        exec_masks::optimise_as_llvm(LlvmBlock { insts: &mut insts, branches, live_out, preserved }, rules);
+        exec_masks::optimise_as_llvm(LlvmBlock { insts: &mut insts, branches, live_out, listed, preserved }, rules);
         block.insts.extend(insts.into_iter().map(|seen| seen.text));
         extend_compared_lives(block, &mut compared);
     }

@@ -66,17 +66,19 @@ pub fn name(reg: Reg) -> String {
     named.map_or_else(|| reg.range().map(one).collect::<Vec<_>>().join("_"), |row| row.0.into())
 }
 
-/// The dwords of an entry of `liveins:`, which may have a mask with two bits for each.
-pub fn live_in(entry: &str) -> Result<Vec<Register>, String> {
+/// The register in an entry of `liveins:` and its live dwords. The entry may have a mask with two bits for each.
+pub fn live_in(entry: &str) -> Result<(Register, Vec<Register>), String> {
     let (name, mask) = entry.split_once(':').unwrap_or((entry, "ffffffffffffffff"));
     let mask = u64::from_str_radix(mask.trim().trim_start_matches("0x"), 16).ok();
     let (name, mask) =
         name.trim().strip_prefix('$').zip(mask).ok_or_else(|| format!("`{entry}` is no live register"))?;
-    Ok(match Register::parse(name)? {
+    let whole = Register::parse(name)?;
+    let dwords = match whole {
         Register::Plain(reg) => {
             let live = (0..reg.count).filter(|dword| mask >> (2 * dword) & 3 != 0);
             live.map(|dword| Register::Plain(Reg { index: reg.index + dword, count: 1, ..reg })).collect()
         }
         other => vec![other],
-    })
+    };
+    Ok((whole, dwords))
 }

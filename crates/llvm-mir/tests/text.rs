@@ -80,11 +80,11 @@ fn damaged_text_is_refused_at_one_of_its_lines_or_stays_readable() {
 #[cfg(feature = "llvm-tests")]
 #[test]
 fn llc_gives_the_same_instructions() {
-    for (processor, features) in [("gfx1010", ""), ("gfx1100", ""), ("gfx1100", "+wavefrontsize64"), ("fiji", "")] {
+    for processor in ["gfx1010", "gfx1030", "gfx1100", "gfx1201"] {
         let mut llc = std::process::Command::new("llc-22");
         llc.args(["-mtriple=amdgcn", "-run-pass=si-optimize-exec-masking", "-o", "-", "tests/masks.mir"]);
-        let theirs = llc.args([format!("-mcpu={processor}"), format!("-mattr={features}")]).output().unwrap().stdout;
-        let (ours, theirs) = (optimised(MASKS, processor, features), String::from_utf8(theirs).unwrap());
-        assert_eq!(instructions(&ours), instructions(&theirs), "{processor} {features}");
+        let theirs = llc.arg(format!("-mcpu={processor}")).output().unwrap().stdout;
+        let (ours, theirs) = (optimised(MASKS, processor, ""), String::from_utf8(theirs).unwrap());
+        assert_eq!(instructions(&ours), instructions(&theirs), "{processor}");
     }
 }

@@ -1,6 +1,6 @@
 //! Applies the rewrites only where LLVM's pass does: near the end of a block, and each at most once.
 
-use wavelift_isa::{Inst, Operand};
+use wavelift_isa::{Inst, Operand, Reg};
 
 use super::rewrites::{AND_SAVEEXEC, COMPARE_WINDOW, MASK_WINDOW, MOVE, Tail, is_mask_operation, require};
 use super::{Instruction, Rules, Scalars};
@@ -16,6 +16,8 @@ pub struct LlvmBlock<'a, I> {
     /// Where its branches start.
     pub branches: usize,
     pub live_out: Scalars,
+    /// The registers that the successors list. A mask in one of them is kept, even if the block overwrites it.
+    pub listed: &'a [Reg],
     /// A compare's mask is kept if it is in one of these, as if a later block read it.
     pub preserved: Scalars,
 }
@@ -30,6 +32,10 @@ impl<I: Instruction + Clone> LlvmBlock<'_, I> {
     /// The nearest instruction among the `window` before `end` that passes `test`.
     fn find(&self, end: usize, window: usize, test: impl Fn(&Inst) -> bool) -> Option<(usize, Inst)> {
         (0..end).rev().take(window).find_map(|at| Some((at, *self.insts[at].known().filter(|inst| test(inst))?)))
+    }
+
+    fn unlisted(&self, mask: Operand) -> Option<Scalars> {
+        mask.reg().filter(|mask| !self.listed.contains(mask)).map(Scalars::of)
     }
 
     /// Tries `rewrite` on a copy of the instructions from `first` to `last`, and keeps the result if it succeeds.
@@ -59,7 +65,7 @@ impl<I: Instruction + Clone> LlvmBlock<'_, I> {
             require(self.insts[last].ends_source_life())?;
             return self.attempt((first, last), self.live_out, rules, |tail| tail.compute_in_place());
         };
-        let mask = Scalars::of(to_exec.srcs[0].reg()?);
+        let mask = self.unlisted(to_exec.srcs[0])?;
         let mut writers = (first + 1..last).filter(|&at| self.insts[at].effects(rules.exec).writes.meets(mask));
         let position = writers.next().filter(|_| writers.next().is_none())?;
         let srcs = self.insts[position].known()?.srcs;
@@ -79,7 +85,7 @@ impl<I: Instruction + Clone> LlvmBlock<'_, I> {
             self.find(last, 1, |or| or.srcs[0].reg().is_some())?;
             return self.attempt(range, self.live_out, rules, |tail| tail.enter_else());
         }
-        let mask = Scalars::of(write.srcs[0].reg()?);
+        let mask = self.unlisted(write.srcs[0])?;
         self.attempt(range, self.live_out | self.preserved, rules, |tail| {
             require(!tail.live.meets(mask))?;
             tail.compare()

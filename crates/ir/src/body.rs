@@ -25,7 +25,7 @@ pub struct Inst {
     pub flags: Flags,
     /// The line of the input that it came from.
     pub line: u32,
-    /// Its entry in the module's table of notes (source location, range, alias scopes...); 0 for none.
+    /// Its entry in the module's table of notes (range, alias scopes...); 0 for none.
     pub note: u32,
     first_operand: u32,
     operand_count: u32,
@@ -232,6 +232,20 @@ impl Body {
             self.insts[value].op = symbol.map_or(Op::Undef, Op::Address);
             self.constants.extend(symbol.map(|symbol| ((Op::Address(symbol), ty), value)));
         }
+    }
+
+    /// Lets `change` give each instruction the numbers that another module has for its symbol, type, note and line.
+    pub fn renumber(&mut self, change: impl FnMut(&mut Inst)) {
+        self.insts.values_mut().for_each(change);
+        let mut constants: Vec<Value> = std::mem::take(&mut self.constants).into_values().collect();
+        constants.sort_unstable();
+        for value in constants {
+            let first = *self.constants.entry((self.insts[value].op, self.insts[value].ty)).or_insert(value);
+            if first != value {
+                self.replace(value, first);
+            }
+        }
+        self.resolve_aliases();
     }
 
     /// How many operands of the instructions and phis in blocks name each value.

@@ -4,12 +4,14 @@
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
 pub struct Error {
+    /// The index of that input, if several were linked.
+    pub input: u32,
     pub line: u32,
     pub message: String,
 }
 
 impl Error {
     pub fn new(line: u32, message: impl Into<String>) -> Error {
-        Error { line, message: message.into() }
+        Error { input: 0, line, message: message.into() }
     }
 }

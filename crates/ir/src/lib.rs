@@ -14,6 +14,7 @@ mod evaluate;
 mod float;
 mod intrinsic;
 mod layout;
+mod lines;
 mod module;
 mod names;
 mod op;
@@ -29,6 +30,7 @@ pub use evaluate::{Scalar, evaluate};
 pub use float::{FloatFormat, power_of_two};
 pub use intrinsic::{Divergence, Effect, Intrinsic, Signature, Slot};
 pub use layout::{Aggregate, Aggregates};
+pub use lines::{Lines, Location, SourceFile};
 pub use module::{
     AliasScope, Contents, Function, Global, InlineAsm, Linkage, Module, Note, OpenClArgument, Param, ParamFlags,
     Relocation, Symbol, Visibility,

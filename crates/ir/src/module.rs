@@ -1,6 +1,6 @@
 //! A module: its functions, its global variables, and the tables that their bodies index.
 
-use crate::{AddressSpace, Aggregates, Attributes, Body, Type, Value};
+use crate::{AddressSpace, Aggregates, Attributes, Body, Lines, Type, Value};
 
 /// A function or a global variable, by its index in the module.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -24,6 +24,7 @@ pub struct Module {
     pub printf_formats: Vec<String>,
     /// Major and minor, if the source was OpenCL C.
     pub opencl_version: Option<[u32; 2]>,
+    pub lines: Lines,
 }
 
 impl Default for Module {
@@ -37,6 +38,7 @@ impl Default for Module {
             code_object_version: None,
             printf_formats: Vec::new(),
             opencl_version: None,
+            lines: Lines::default(),
         }
     }
 }

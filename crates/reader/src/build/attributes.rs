@@ -1,8 +1,11 @@
-//! The meaning of function attributes and of the target triple.
+//! The meaning of attributes, calling conventions, scopes and the target triple.
 
 use std::borrow::Cow;
 
-use wavelift_ir::{AtomicOp, Attributes, Body, Denormals, Error, Flags, Function, Inlining, Op, UnusedInputs, Value};
+use wavelift_ir::{
+    Access, Aggregates, AtomicOp, Attributes, Body, Denormals, Error, Flags, Function, Inlining, Op, Param, ParamFlags,
+    Scope, Type, UnusedInputs, Value,
+};
 
 use super::Result;
 
@@ -26,6 +29,58 @@ pub fn check_triple(triple: &str) -> std::result::Result<(), String> {
     } else {
         Ok(())
     }
+}
+
+/// Whether the calling convention of this name is that of kernels.
+pub fn is_kernel_convention(name: &str) -> std::result::Result<bool, String> {
+    match name {
+        "amdgpu_kernel" | "spir_kernel" => Ok(true),
+        "ccc" | "fastcc" | "coldcc" | "spir_func" | "amdgpu_gfx" => Ok(false),
+        "amdgpu_vs"
+        | "amdgpu_ls"
+        | "amdgpu_hs"
+        | "amdgpu_es"
+        | "amdgpu_gs"
+        | "amdgpu_ps"
+        | "amdgpu_cs"
+        | "amdgpu_cs_chain"
+        | "amdgpu_cs_chain_preserve" => {
+            Err(format!("graphics shaders are not supported: the calling convention is `{name}`"))
+        }
+        _ => Err(format!("the calling convention `{name}` is not supported")),
+    }
+}
+
+#[inline]
+pub fn alignment(bytes: u64) -> std::result::Result<u32, &'static str> {
+    if bytes.is_power_of_two() { Ok(bytes.min(1 << 31) as u32) } else { Err("an alignment must be a power of two") }
+}
+
+/// The access within the `syncscope` of this name.
+pub fn scoped(access: Access, name: &[u8]) -> std::result::Result<Access, String> {
+    let stem = name.strip_suffix(b"-one-as").or(name.strip_suffix(b"one-as"));
+    let scope = match stem.unwrap_or(name) {
+        b"cluster" => Scope::Agent,
+        stem => Scope::named(stem).ok_or_else(|| format!("the scope `{}` is unknown", name.escape_ascii()))?,
+    };
+    Ok(Access { scope, one_address_space: stem.is_some(), ..access })
+}
+
+/// Applies `byref` or `byval`, which `flag` names.
+pub fn set_pointee(
+    param: &mut Param,
+    flag: ParamFlags,
+    pointee: Type,
+    aggregates: &Aggregates,
+) -> std::result::Result<(), String> {
+    let limit = crate::MAX_OBJECT_BYTES;
+    if !param.ty.is_pointer() || param.ty.is_vector() || aggregates.size(pointee) > limit {
+        return Err(format!("`byref` and `byval` need a pointer to at most {limit} bytes"));
+    }
+    param.flags |= flag;
+    param.pointee_size = aggregates.size(pointee) as u32;
+    param.align.get_or_insert(aggregates.align(pointee));
+    Ok(())
 }
 
 pub fn apply_attributes<'b, 'a: 'b>(

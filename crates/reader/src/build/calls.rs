@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 use wavelift_ir::{
-    Access, AddressSpace, Aggregates, AtomicOp, Flags, IntTest, Intrinsic, Op, Ordering, Scope, Type, Value,
+    Access, AddressSpace, Aggregates, AtomicOp, Flags, IntTest, Intrinsic, Note, Op, Ordering, Scope, Type, Value,
 };
 
 use super::{FunctionBuilder, Result};
@@ -99,6 +99,27 @@ fn is_type_suffix(suffix: &str) -> bool {
 }
 
 impl FunctionBuilder<'_> {
+    pub fn check_callable(&self, is_kernel: bool) -> Result<()> {
+        if is_kernel { self.fault("a kernel cannot be called") } else { Ok(()) }
+    }
+
+    /// Keeps what a call's attributes say of its result and of its first two arguments.
+    pub fn note_call(
+        &mut self,
+        notes: &mut Vec<Note>,
+        call: Value,
+        range: Option<(u64, u64)>,
+        argument_align_log2: [u8; 2],
+    ) {
+        let range = range.filter(|(start, end)| start != end);
+        if let Op::Intrinsic(intrinsic) = self.body[call].op
+            && (range.is_some() || intrinsic.touches_memory() && argument_align_log2 != [0; 2])
+        {
+            self.body[call].note = notes.len() as u32;
+            notes.push(Note { range, argument_align_log2, ..Note::default() });
+        }
+    }
+
     /// Gives the value that stands for the call, of type `ty` if the call is right.
     pub fn call_intrinsic(
         &mut self,

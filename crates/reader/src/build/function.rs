@@ -7,7 +7,7 @@ use wavelift_ir::{
     Access, AddressSpace, Aggregate, Aggregates, Block, Body, Builder, Error, Flags, Inst, IntTest, Op, Type, Value,
 };
 
-use super::{Attachment, Incoming, Node, Pending, Result};
+use super::{Attachment, Incoming, Name, Node, Pending, Result};
 
 pub struct FunctionBuilder<'a> {
     pub body: Body,
@@ -39,6 +39,10 @@ impl<'a> FunctionBuilder<'a> {
         Err(Error::new(self.line, message))
     }
 
+    pub fn unsupported<T>(&self, instruction: &str) -> Result<T> {
+        self.fault(format!("the instruction `{instruction}` is not supported"))
+    }
+
     /// Stands for a value that is defined later, until it is replaced.
     pub fn placeholder(&mut self, ty: Type) -> Value {
         let mut inst = Inst::new(Op::Undef, ty);
@@ -46,7 +50,7 @@ impl<'a> FunctionBuilder<'a> {
         self.body.create(inst, &[])
     }
 
-    pub(super) fn symbol_placeholder(&mut self, name: &'a [u8], ty: Type) -> Value {
+    pub(super) fn symbol_placeholder(&mut self, name: Name<'a>, ty: Type) -> Value {
         if let Some(&known) = self.pending.symbols.get(&(name, ty)) {
             return known;
         }
@@ -63,8 +67,13 @@ impl<'a> FunctionBuilder<'a> {
         exchange.or(added.last().filter(|&&last| last == result)).copied()
     }
 
-    pub fn attach(&mut self, value: Value, kind: Attachment, node: Node) {
-        self.pending.attachments.push((value, kind, node));
+    /// Attaches metadata of the kind that has this name, if that kind means anything here.
+    pub fn attach(&mut self, value: Value, kind: &[u8], node: Node) {
+        if let Some(kind) = Attachment::named(kind) {
+            self.pending.attachments.push((value, kind, node));
+        } else if let Some((_, flag)) = Flags::ATTACHMENTS.iter().find(|(name, _)| name.as_bytes() == kind) {
+            self.body[value].flags |= *flag;
+        }
     }
 
     /// Adds a phi. What the block holds from `first_constant` on computes its operands, and moves to the entry.
@@ -108,6 +117,17 @@ impl<'a> FunctionBuilder<'a> {
         } else {
             self.insert_all(ty, members)
         }
+    }
+
+    /// Likewise, but None if the members are not those of the type.
+    pub fn compose_checked(&mut self, aggregates: &Aggregates, ty: Type, members: &[Value]) -> Option<Value> {
+        let mut types = members.iter().map(|&member| self.body.ty(member));
+        let fits = if ty.is_vector() {
+            members.len() == ty.lanes() as usize && types.all(|member| member == ty.element())
+        } else {
+            ty.is_aggregate() && types.eq(aggregates.members(ty).map(|(member, _)| member))
+        };
+        fits.then(|| self.compose(ty, members))
     }
 
     fn insert_all(&mut self, ty: Type, members: &[Value]) -> Value {

@@ -8,16 +8,37 @@ mod calls;
 mod function;
 mod initializer;
 mod metadata;
+mod name;
+pub mod types;
+
+use std::borrow::Cow;
 
 use rustc_hash::FxHashMap;
-use wavelift_ir::{Block, Body, Error, Function, Global, InlineAsm, Module, Op, Symbol, Type, Value, verify};
+use wavelift_ir::{Block, Body, Error, Function, Global, InlineAsm, Linkage, Module, Op, Symbol, Type, Value, verify};
 
-pub use attributes::{Attribute, apply_attributes, check_triple};
+pub use attributes::{Attribute, alignment, apply_attributes, check_triple, is_kernel_convention, scoped, set_pointee};
 pub use calls::Callee;
 pub use function::FunctionBuilder;
 pub use metadata::{Attachment, Item, Metadata, Node};
+pub use name::Name;
 
 pub type Result<T> = std::result::Result<T, Error>;
+
+pub const MODULE_ASSEMBLY: &str = "module-level assembly is not supported";
+pub const VARIADIC: &str = "variadic functions are not supported";
+
+/// What one input gave. Its own uses of an alias already lead to the target, but other inputs may use the name.
+pub struct Unit {
+    pub module: Module,
+    pub aliases: Vec<Alias>,
+}
+
+pub struct Alias {
+    pub name: String,
+    pub target: Symbol,
+    pub linkage: Linkage,
+    pub line: u32,
+}
 
 /// What a global name stands for.
 #[derive(Clone, Copy)]
@@ -31,32 +52,34 @@ enum Named {
 #[derive(Default)]
 pub struct Pending<'a> {
     /// Placeholders, by the name and the type of the symbol that they stand for.
-    symbols: FxHashMap<(&'a [u8], Type), Value>,
+    symbols: FxHashMap<(Name<'a>, Type), Value>,
     attachments: Vec<(Value, Attachment, Node)>,
 }
 
 #[derive(Default)]
 pub struct ModuleBuilder<'a> {
     pub module: Module,
-    names: FxHashMap<&'a [u8], Named>,
+    names: FxHashMap<Name<'a>, Named>,
+    /// With their linkages and lines.
+    aliases: Vec<(Name<'a>, Linkage, u32)>,
     asm: FxHashMap<InlineAsm, u32>,
     /// By function.
     pending: Vec<(usize, Pending<'a>)>,
     /// Each global's value in the body that holds the initialisers.
     initializers: Vec<(usize, Value)>,
-    function_attachments: Vec<(usize, &'a [u8], Node)>,
-    named_metadata: Vec<(&'a [u8], Node)>,
+    function_attachments: Vec<(usize, Cow<'a, [u8]>, Node)>,
+    named_metadata: Vec<(Cow<'a, [u8]>, Node)>,
 }
 
 impl<'a> ModuleBuilder<'a> {
-    fn name(&mut self, name: &'a [u8], named: Named, line: u32) -> Result<()> {
+    fn name(&mut self, name: Name<'a>, named: Named, line: u32) -> Result<()> {
         match self.names.insert(name, named) {
             None => Ok(()),
-            Some(_) => Err(Error::new(line, format!("`@{}` is defined twice", name.escape_ascii()))),
+            Some(_) => Err(Error::new(line, format!("`@{name}` is defined twice"))),
         }
     }
 
-    pub fn add_function(&mut self, name: &'a [u8], function: Function) -> Result<usize> {
+    pub fn add_function(&mut self, name: Name<'a>, function: Function) -> Result<usize> {
         let index = self.module.functions.len();
         if function.is_kernel && function.result != Type::VOID {
             return Err(Error::new(function.line, format!("the kernel `{}` must return void", function.name)));
@@ -73,8 +96,19 @@ impl<'a> ModuleBuilder<'a> {
         Ok(())
     }
 
-    pub fn add_global(&mut self, name: &'a [u8], global: Global, initializer: Option<Value>) -> Result<()> {
+    pub fn add_global(&mut self, name: Name<'a>, global: Global, initializer: Option<Value>) -> Result<()> {
         let index = self.module.globals.len();
+        match global.name.as_str() {
+            "llvm.global_ctors" | "llvm.global_dtors" if global.size > 0 => {
+                return Err(Error::new(
+                    global.line,
+                    "constructors and destructors of global variables are not supported",
+                ));
+            }
+            // Lists for the optimiser, and what `-fembed-bitcode` adds.
+            name if name.starts_with("llvm.") && !name.starts_with("llvm.amdgcn.") => return Ok(()),
+            _ => {}
+        }
         if global.size > crate::MAX_OBJECT_BYTES {
             let limit = crate::MAX_OBJECT_BYTES;
             return Err(Error::new(
@@ -88,7 +122,8 @@ impl<'a> ModuleBuilder<'a> {
         Ok(())
     }
 
-    pub fn add_alias(&mut self, name: &'a [u8], target: Value, line: u32) -> Result<()> {
+    pub fn add_alias(&mut self, name: Name<'a>, target: Value, linkage: Linkage, line: u32) -> Result<()> {
+        self.aliases.push((name, linkage, line));
         self.name(name, Named::Alias(target), line)
     }
 
@@ -99,17 +134,17 @@ impl<'a> ModuleBuilder<'a> {
         })
     }
 
-    pub fn attach_to_function(&mut self, function: usize, kind: &'a [u8], node: Node) {
+    pub fn attach_to_function(&mut self, function: usize, kind: Cow<'a, [u8]>, node: Node) {
         self.function_attachments.push((function, kind, node));
     }
 
-    pub fn add_named_metadata(&mut self, name: &'a [u8], node: Node) {
+    pub fn add_named_metadata(&mut self, name: Cow<'a, [u8]>, node: Node) {
         self.named_metadata.push((name, node));
     }
 
     /// The address of the symbol of this name, which may be declared later.
-    pub fn address(&self, function: &mut FunctionBuilder<'a>, name: &'a [u8], ty: Type) -> Value {
-        match self.names.get(name) {
+    pub fn address(&self, function: &mut FunctionBuilder<'a>, name: Name<'a>, ty: Type) -> Value {
+        match self.names.get(&name) {
             Some(&Named::Symbol(symbol)) if Type::pointer(self.module.space(symbol)) == ty => {
                 function.body.intern(Op::Address(symbol), ty)
             }
@@ -118,19 +153,19 @@ impl<'a> ModuleBuilder<'a> {
     }
 
     /// `constants` holds the initialisers of globals and the targets of aliases.
-    pub fn finish(mut self, constants: FunctionBuilder<'a>, metadata: &mut impl Metadata) -> Result<Module> {
+    pub fn finish(mut self, constants: FunctionBuilder<'a>, metadata: &mut impl Metadata) -> Result<Unit> {
         let (mut constants, pending) = constants.finish()?;
-        self.settle_aliases(&constants, &pending)?;
+        let aliases = self.settle_aliases(&constants, &pending)?;
         self.settle_symbols(&mut constants, &pending)?;
         for &(index, value) in &self.initializers {
             let line = self.module.globals[index].line;
             let contents = initializer::contents(&self.module, &constants, value);
             self.module.globals[index].contents = contents.map_err(|fault| Error::new(line, fault))?;
         }
-        for &(name, node) in &self.named_metadata {
+        for &(ref name, node) in &self.named_metadata {
             metadata::apply_to_module(&mut self.module, name, node, metadata)?;
         }
-        for &(index, kind, node) in &self.function_attachments {
+        for &(index, ref kind, node) in &self.function_attachments {
             metadata::apply_to_function(&mut self.module.functions[index], kind, node, metadata)?;
         }
         let mut meanings = metadata::Meanings::default();
@@ -147,20 +182,14 @@ impl<'a> ModuleBuilder<'a> {
             body.remove_unreachable_blocks();
             function.body = Some(body);
         }
-        Ok(self.module)
+        Ok(Unit { module: self.module, aliases })
     }
 
     /// Makes the name of each alias stand for its target.
-    fn settle_aliases(&mut self, constants: &Body, pending: &Pending<'a>) -> Result<()> {
-        let placeholders: FxHashMap<Value, &[u8]> =
-            pending.symbols.iter().map(|(key, &value)| (value, key.0)).collect();
-        let mut aliases: Vec<(Value, &[u8])> = Vec::new();
-        aliases.extend(self.names.iter().filter_map(|(&name, named)| match named {
-            Named::Alias(target) => Some((*target, name)),
-            Named::Symbol(_) => None,
-        }));
-        aliases.sort_unstable();
-        for (target, name) in aliases {
+    fn settle_aliases(&mut self, constants: &Body, pending: &Pending<'a>) -> Result<Vec<Alias>> {
+        let placeholders: FxHashMap<Value, Name> = pending.symbols.iter().map(|(key, &value)| (value, key.0)).collect();
+        let mut aliases = Vec::new();
+        for &(name, linkage, line) in &self.aliases {
             let follow = |named: &Named| match *named {
                 Named::Symbol(_) => None,
                 Named::Alias(target) => match constants[target].op {
@@ -168,22 +197,22 @@ impl<'a> ModuleBuilder<'a> {
                     _ => self.names.get(placeholders.get(&target)?).copied(),
                 },
             };
-            let chain = std::iter::successors(Some(Named::Alias(target)), follow);
-            let Some(symbol @ Named::Symbol(_)) = chain.take(crate::MAX_NESTING as usize).last() else {
-                let message = format!("the alias `@{}` must name a function or a variable", name.escape_ascii());
-                return Err(Error::new(constants[target].line, message));
+            let chain = std::iter::successors(Some(self.names[&name]), follow);
+            let Some(Named::Symbol(target)) = chain.take(crate::MAX_NESTING as usize).last() else {
+                return Err(Error::new(line, format!("the alias `@{name}` must name a function or a variable")));
             };
-            self.names.insert(name, symbol);
+            self.names.insert(name, Named::Symbol(target));
+            aliases.push(Alias { name: name.symbol(), target, linkage, line });
         }
-        Ok(())
+        Ok(aliases)
     }
 
     fn settle_symbols(&self, body: &mut Body, pending: &Pending<'a>) -> Result<()> {
         let mut placeholders: Vec<_> = pending.symbols.iter().map(|(&(name, ty), &value)| (value, name, ty)).collect();
         placeholders.sort_unstable_by_key(|&(value, ..)| value);
         for (placeholder, name, ty) in placeholders {
-            let fault = |fault: &str| Error::new(body[placeholder].line, format!("`@{}` {fault}", name.escape_ascii()));
-            let Some(&Named::Symbol(symbol)) = self.names.get(name) else { return Err(fault("is not declared")) };
+            let fault = |fault: &str| Error::new(body[placeholder].line, format!("`@{name}` {fault}"));
+            let Some(&Named::Symbol(symbol)) = self.names.get(&name) else { return Err(fault("is not declared")) };
             let declared = Type::pointer(self.module.space(symbol));
             if declared != ty {
                 return Err(fault(&format!("has the type {declared}, but is used as {ty}")));

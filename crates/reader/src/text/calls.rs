@@ -1,11 +1,11 @@
 //! Reads calls, and the attributes of calls, parameters and functions.
 
 use smallvec::SmallVec;
-use wavelift_ir::{AddressSpace, Flags, InlineAsm, Note, Op, Param, ParamFlags, Type, Value};
+use wavelift_ir::{AddressSpace, Flags, InlineAsm, Op, Param, ParamFlags, Type, Value};
 
 use super::Parser;
 use super::cursor::text;
-use crate::build::{Attribute, Callee, Result};
+use crate::build::{Attribute, Callee, Result, is_kernel_convention, set_pointee};
 
 /// The attributes of a function as written: in place, and as the numbers of groups.
 #[derive(Default)]
@@ -46,17 +46,11 @@ impl<'a> Parser<'a> {
     /// Says whether the convention, if there is one, is that of kernels.
     pub fn calling_convention(&mut self) -> Result<bool> {
         let word = self.cursor.peek_word();
-        match word {
-            b"amdgpu_kernel" | b"spir_kernel" | b"ccc" | b"fastcc" | b"coldcc" | b"spir_func" | b"amdgpu_gfx" => {
-                Ok(self.cursor.word().ends_with(b"kernel"))
-            }
-            [b'a', b'm', b'd', b'g', b'p', b'u', b'_', ..] | b"ptx_kernel" | b"ptx_device" => {
-                self.cursor.word();
-                let word = word.escape_ascii();
-                self.cursor.fault(format!("the calling convention `{word}` is not supported: only compute kernels are"))
-            }
-            _ => Ok(false),
+        if !(word.ends_with(b"cc") || [&b"amdgpu_"[..], b"spir_", b"ptx_"].iter().any(|start| word.starts_with(start)))
+        {
+            return Ok(false);
         }
+        is_kernel_convention(&text(self.cursor.word())).or_else(|fault| self.cursor.fault(fault))
     }
 
     /// Reads the attributes of a parameter or a result into `param`, and gives the value's range if one is stated.
@@ -88,19 +82,9 @@ impl<'a> Parser<'a> {
                     self.cursor.expect(b'(')?;
                     let pointee = self.value_type()?;
                     self.cursor.expect(b')')?;
-                    let aggregates = &self.builder.module.aggregates;
-                    if !param.ty.is_pointer()
-                        || param.ty.is_vector()
-                        || aggregates.size(pointee) > crate::MAX_OBJECT_BYTES
-                    {
-                        let limit = crate::MAX_OBJECT_BYTES;
-                        return self
-                            .cursor
-                            .fault(format!("`byref` and `byval` need a pointer to at most {limit} bytes"));
-                    }
-                    param.flags |= if word == b"byref" { ParamFlags::BYREF } else { ParamFlags::BYVAL };
-                    param.pointee_size = aggregates.size(pointee) as u32;
-                    param.align.get_or_insert(aggregates.align(pointee));
+                    let flag = if word == b"byref" { ParamFlags::BYREF } else { ParamFlags::BYVAL };
+                    set_pointee(param, flag, pointee, &self.builder.module.aggregates)
+                        .or_else(|fault| self.cursor.fault(fault))?;
                 }
                 b"range" => {
                     self.cursor.expect(b'(')?;
@@ -108,7 +92,7 @@ impl<'a> Parser<'a> {
                     let [start, end] =
                         self.operands(|this| this.constant(ty))?.map(|bound| self.function.body.as_constant(bound));
                     self.cursor.expect(b')')?;
-                    range = start.zip(end).filter(|(start, end)| start != end);
+                    range = start.zip(end);
                 }
                 word if is_ignored_param_attribute(word) => {
                     if self.cursor.peek() == b'(' {
@@ -161,9 +145,8 @@ impl<'a> Parser<'a> {
     }
 
     pub fn call(&mut self, flags: Flags) -> Result<Value> {
-        if self.calling_convention()? {
-            return self.cursor.fault("a kernel cannot be called");
-        }
+        let is_kernel = self.calling_convention()?;
+        self.function.check_callable(is_kernel)?;
         let range = self.param_attributes(&mut Param::new(Type::VOID))?;
         let space = self.address_space()?.unwrap_or(AddressSpace::FLAT);
         let ty = self.ty()?;
@@ -182,13 +165,7 @@ impl<'a> Parser<'a> {
             self.cursor.skip_brackets()?;
         }
         let argument_align_log2 = std::mem::take(&mut self.argument_align_log2);
-        if let Op::Intrinsic(intrinsic) = self.function.body[value].op
-            && (range.is_some() || intrinsic.touches_memory() && argument_align_log2 != [0; 2])
-        {
-            let notes = &mut self.builder.module.notes;
-            self.function.body[value].note = notes.len() as u32;
-            notes.push(Note { range, argument_align_log2, ..Note::default() });
-        }
+        self.function.note_call(&mut self.builder.module.notes, value, range, argument_align_log2);
         Ok(value)
     }
 

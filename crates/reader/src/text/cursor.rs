@@ -221,6 +221,21 @@ impl<'a> Cursor<'a> {
         }
     }
 
+    /// Skips the rest of an item in parentheses, and says whether another follows.
+    pub fn skip_past_comma(&mut self) -> bool {
+        loop {
+            match self.peek() {
+                b',' | b')' | 0 => return self.eat(b','),
+                first @ (b'"' | b'(' | b'[' | b'{') => {
+                    if if first == b'"' { self.string() } else { self.skip_brackets() }.is_err() {
+                        return false;
+                    }
+                }
+                _ => self.advance(self.peek_word().len().max(1)),
+            }
+        }
+    }
+
     /// A fault in what has just been read.
     #[cold]
     pub fn fault<T>(&self, message: impl Into<String>) -> Result<T> {

@@ -1,11 +1,11 @@
 //! Reads the blocks and instructions of a function.
 
 use smallvec::SmallVec;
-use wavelift_ir::{Access, AddressSpace, AtomicOp, Block, Flags, FloatTest, IntTest, Op, Ordering, Scope, Type, Value};
+use wavelift_ir::{Access, AddressSpace, AtomicOp, Block, Flags, FloatTest, IntTest, Op, Ordering, Type, Value};
 
 use super::Parser;
 use super::names::Name;
-use crate::build::{Incoming, Result};
+use crate::build::{Incoming, Result, alignment, scoped};
 
 impl<'a> Parser<'a> {
     /// From after `{` to after `}`.
@@ -90,7 +90,7 @@ impl<'a> Parser<'a> {
                 Ok(self.function.at().op(Op::Fence(access), Type::VOID, &[]))
             }
             b"invoke" | b"callbr" | b"indirectbr" | b"resume" | b"landingpad" | b"va_arg" => {
-                self.cursor.fault(format!("the instruction `{}` is not supported", word.escape_ascii()))
+                self.function.unsupported(&String::from_utf8_lossy(word))
             }
             _ => Err(start.unexpected("an instruction")),
         }
@@ -236,10 +236,7 @@ impl<'a> Parser<'a> {
 
     /// The number after `align`.
     pub fn alignment(&mut self) -> Result<u32> {
-        match self.cursor.number()? {
-            bytes if bytes.is_power_of_two() => Ok(bytes.min(1 << 31) as u32),
-            _ => self.cursor.fault("an alignment must be a power of two"),
-        }
+        alignment(self.cursor.number()?).or_else(|fault| self.cursor.fault(fault))
     }
 
     fn alloca(&mut self) -> Result<Value> {
@@ -263,13 +260,7 @@ impl<'a> Parser<'a> {
             self.cursor.expect(b'(')?;
             let name = self.cursor.string()?;
             self.cursor.expect(b')')?;
-            let stem = name.strip_suffix(b"-one-as").or(name.strip_suffix(b"one-as"));
-            access.one_address_space = stem.is_some();
-            access.scope = match stem.unwrap_or(name) {
-                b"cluster" => Scope::Agent,
-                stem if let Some(scope) = Scope::named(stem) => scope,
-                _ => return self.cursor.fault(format!("the scope `{}` is unknown", name.escape_ascii())),
-            };
+            access = scoped(access, name).or_else(|fault| self.cursor.fault(fault))?;
         }
         access.ordering = self.cursor.keyword(Ordering::named).ok_or_else(|| self.cursor.unexpected("an ordering"))?;
         Ok(access)

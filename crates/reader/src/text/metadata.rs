@@ -1,11 +1,11 @@
 //! Skips metadata, noting where each node starts, and reads a node when the builder asks for it.
 
 use smallvec::SmallVec;
-use wavelift_ir::{Flags, FloatFormat, Value};
+use wavelift_ir::{FloatFormat, Value};
 
 use super::Parser;
 use super::names::Name;
-use crate::build::{Attachment, Item, Metadata, Node, Result};
+use crate::build::{Item, Metadata, Node, Result};
 
 impl Parser<'_> {
     /// `!name = ...`
@@ -15,7 +15,7 @@ impl Parser<'_> {
         self.cursor.eat_word(b"distinct");
         match name {
             Name::Number(_) => *self.nodes.slot(name) = Some(self.cursor.here()),
-            Name::Word(name) => self.builder.add_named_metadata(name, self.cursor.here()),
+            Name::Word(name) => self.builder.add_named_metadata(name.into(), self.cursor.here()),
         }
         let line = self.cursor.rest_of_line();
         if line.starts_with(b"!DI") && line.trim_ascii_end().ends_with(b")") {
@@ -40,13 +40,9 @@ impl Parser<'_> {
         while self.cursor.eat(b',') {
             let (kind, node) = (self.cursor.name(b'!')?, self.skip_node()?);
             if kind == b"dbg" {
-                continue;
-            }
-            let Some(carrier) = self.function.carrier(result, first) else { continue };
-            if let Some(kind) = Attachment::named(kind) {
+                self.debug_locations.push((self.function.line, node));
+            } else if let Some(carrier) = self.function.carrier(result, first) {
                 self.function.attach(carrier, kind, node);
-            } else if let Some((_, flag)) = Flags::ATTACHMENTS.iter().find(|(name, _)| name.as_bytes() == kind) {
-                self.function.body[carrier].flags |= *flag;
             }
         }
         Ok(())

@@ -4,6 +4,7 @@ mod calls;
 mod cursor;
 mod instructions;
 mod literals;
+mod locations;
 mod metadata;
 mod names;
 mod symbols;
@@ -12,9 +13,12 @@ mod values;
 
 use rustc_hash::FxHashMap;
 use smallvec::{Array, SmallVec};
-use wavelift_ir::{Error, Module};
+use wavelift_ir::Error;
 
-use crate::build::{Attribute, Callee, FunctionBuilder, ModuleBuilder, Node, Result, apply_attributes, check_triple};
+use crate::build::{
+    Attribute, Callee, FunctionBuilder, MODULE_ASSEMBLY, ModuleBuilder, Node, Result, Unit, apply_attributes,
+    check_triple,
+};
 use calls::AttributeList;
 use cursor::Cursor;
 use names::Names;
@@ -29,6 +33,8 @@ struct Parser<'a> {
     types: FxHashMap<&'a [u8], NamedType>,
     intrinsics: FxHashMap<&'a [u8], Callee>,
     nodes: Names<'a, Node>,
+    /// The `!dbg` of the instruction on each line that has one.
+    debug_locations: Vec<(u32, Node)>,
     attribute_groups: FxHashMap<u64, Vec<Attribute<'a>>>,
     /// By function.
     attributes: Vec<AttributeList<'a>>,
@@ -44,7 +50,7 @@ struct Parser<'a> {
     argument_align_log2: [u8; 2],
 }
 
-pub fn read(text: &[u8]) -> Result<Module> {
+pub fn read(text: &[u8]) -> Result<Unit> {
     let mut parser = Parser {
         cursor: Cursor::new(text),
         depth: 0,
@@ -52,6 +58,7 @@ pub fn read(text: &[u8]) -> Result<Module> {
         types: FxHashMap::default(),
         intrinsics: FxHashMap::default(),
         nodes: Names::default(),
+        debug_locations: Vec::new(),
         attribute_groups: FxHashMap::default(),
         attributes: Vec::new(),
         function: FunctionBuilder::new(std::iter::empty()),
@@ -93,7 +100,7 @@ impl Parser<'_> {
             b"target" if self.cursor.eat_word(b"triple") => {
                 check_triple(&self.attribute_value()?).or_else(|fault| self.cursor.fault(fault))
             }
-            b"module" => self.cursor.fault("module-level assembly is not supported"),
+            b"module" => self.cursor.fault(MODULE_ASSEMBLY),
             _ => Err(start.unexpected("LLVM IR, such as `define` or `target`")),
         }
     }
@@ -139,7 +146,7 @@ impl Parser<'_> {
         result
     }
 
-    fn finish(mut self) -> Result<Module> {
+    fn finish(mut self) -> Result<Unit> {
         for (function, list) in self.builder.module.functions.iter_mut().zip(&self.attributes) {
             let grouped = list.groups.iter().filter_map(|group| self.attribute_groups.get(group)).flatten();
             apply_attributes(function, grouped.chain(&list.own))?;
@@ -148,6 +155,8 @@ impl Parser<'_> {
         let builder = std::mem::take(&mut self.builder);
         self.builder.module.aggregates = builder.module.aggregates.clone();
         let constants = std::mem::replace(&mut self.function, FunctionBuilder::new(std::iter::empty()));
-        builder.finish(constants, &mut self)
+        let mut unit = builder.finish(constants, &mut self)?;
+        unit.module.lines = self.lines();
+        Ok(unit)
     }
 }

@@ -3,29 +3,15 @@
 use rustc_hash::FxHashMap;
 
 use super::cursor::decimal;
+pub use crate::build::Name;
 
 /// How far ahead of the numbers seen so far one may be and still get a place in the array.
 const MAX_GAP: usize = 1 << 16;
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Name<'a> {
-    Number(u32),
-    Word(&'a [u8]),
-}
 
 impl<'a> Name<'a> {
     #[inline]
     pub fn new(written: &'a [u8]) -> Self {
         decimal(written).and_then(|number| number.try_into().ok()).map_or(Name::Word(written), Name::Number)
-    }
-}
-
-impl std::fmt::Display for Name<'_> {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self {
-            Name::Number(number) => number.fmt(out),
-            Name::Word(word) => String::from_utf8_lossy(word).fmt(out),
-        }
     }
 }
 

@@ -6,7 +6,7 @@ use wavelift_ir::{AddressSpace, Attributes, Contents, Function, Global, Linkage,
 use super::Parser;
 use super::cursor::text;
 use super::names::Name;
-use crate::build::{FunctionBuilder, Result};
+use crate::build::{FunctionBuilder, Result, VARIADIC};
 
 /// The keywords with which the description of a symbol starts.
 #[derive(Default)]
@@ -14,14 +14,6 @@ struct Binding {
     linkage: Linkage,
     visibility: Visibility,
     is_declaration: bool,
-}
-
-/// LLVM's name, or one made from its number.
-fn symbol_name(written: &[u8]) -> String {
-    match Name::new(written) {
-        Name::Number(number) => format!("__unnamed_{number}"),
-        Name::Word(_) => text(written).trim_start_matches('\x01').into(),
-    }
 }
 
 impl<'a> Parser<'a> {
@@ -68,7 +60,7 @@ impl<'a> Parser<'a> {
         let body = FunctionBuilder::new(params.iter().map(|param| param.ty));
         let attributes = Attributes::default();
         let function = Function {
-            name: symbol_name(name),
+            name: Name::new(name).symbol_with(text),
             line,
             linkage,
             visibility,
@@ -78,7 +70,7 @@ impl<'a> Parser<'a> {
             attributes,
             body: None,
         };
-        let index = self.builder.add_function(name, function)?;
+        let index = self.builder.add_function(Name::new(name), function)?;
         let attributes = self.attribute_list(is_definition)?;
         self.attributes.push(attributes);
         if !is_definition {
@@ -87,7 +79,7 @@ impl<'a> Parser<'a> {
 
         while self.cursor.peek() == b'!' {
             let (kind, node) = (self.cursor.name(b'!')?, self.skip_node()?);
-            self.builder.attach_to_function(index, kind, node);
+            self.builder.attach_to_function(index, kind.into(), node);
         }
         self.cursor.expect(b'{')?;
         let constants = std::mem::replace(&mut self.function, body);
@@ -102,7 +94,7 @@ impl<'a> Parser<'a> {
     /// None for `...`.
     fn param(&mut self, of_definition: bool) -> Result<Option<(Param, Option<Name<'a>>)>> {
         if self.cursor.eat_word(b"...") {
-            return if of_definition { self.cursor.fault("variadic functions are not supported") } else { Ok(None) };
+            return if of_definition { self.cursor.fault(VARIADIC) } else { Ok(None) };
         }
         let mut param = Param::new(self.value_type()?);
         self.param_attributes(&mut param)?;
@@ -123,7 +115,7 @@ impl<'a> Parser<'a> {
         let space = self.address_space()?.unwrap_or(AddressSpace::FLAT);
         let is_externally_initialized = self.cursor.eat_word(b"externally_initialized");
         if self.cursor.eat_word(b"alias") {
-            return self.alias(name, line);
+            return self.alias(Name::new(name), linkage, line);
         }
         let is_constant = self.cursor.eat_word(b"constant");
         if !is_constant && !self.cursor.eat_word(b"global") {
@@ -142,34 +134,26 @@ impl<'a> Parser<'a> {
             }
         }
         self.attribute_list(false)?;
-        match name {
-            b"llvm.used" | b"llvm.compiler.used" => Ok(()),
-            b"llvm.global_ctors" | b"llvm.global_dtors" if self.builder.module.aggregates.size(ty) > 0 => {
-                self.cursor.fault("constructors and destructors of global variables are not supported")
-            }
-            _ => {
-                let global = Global {
-                    name: symbol_name(name),
-                    line,
-                    linkage,
-                    visibility,
-                    space,
-                    size: self.builder.module.aggregates.size(ty),
-                    align,
-                    is_constant: is_constant && !is_externally_initialized,
-                    is_externally_initialized,
-                    contents: Contents::External,
-                };
-                self.builder.add_global(name, global, initializer)
-            }
-        }
+        let global = Global {
+            name: Name::new(name).symbol_with(text),
+            line,
+            linkage,
+            visibility,
+            space,
+            size: self.builder.module.aggregates.size(ty),
+            align,
+            is_constant: is_constant && !is_externally_initialized,
+            is_externally_initialized,
+            contents: Contents::External,
+        };
+        self.builder.add_global(Name::new(name), global, initializer)
     }
 
-    fn alias(&mut self, name: &'a [u8], line: u32) -> Result<()> {
+    fn alias(&mut self, name: Name<'a>, linkage: Linkage, line: u32) -> Result<()> {
         self.ty()?;
         self.cursor.expect(b',')?;
         let ty = self.value_type()?;
         let target = self.constant(ty)?;
-        self.builder.add_alias(name, target, line)
+        self.builder.add_alias(name, target, linkage, line)
     }
 }

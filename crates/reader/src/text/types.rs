@@ -6,7 +6,7 @@ use wavelift_ir::{AddressSpace, Aggregate, Type};
 use super::Parser;
 use super::cursor::decimal;
 use crate::MAX_NESTING;
-use crate::build::{Node, Result};
+use crate::build::{Node, Result, types};
 
 /// A named type is read when it is first used, as its definition may name types that follow it.
 #[derive(Clone, Copy)]
@@ -36,10 +36,13 @@ impl Parser<'_> {
 
     /// A type that values can have.
     pub fn value_type(&mut self) -> Result<Type> {
-        match self.ty()? {
-            Type::VOID => self.cursor.fault("a value cannot have the type void"),
-            ty => Ok(ty),
-        }
+        let ty = self.ty()?;
+        self.checked(types::of_value(ty))
+    }
+
+    #[inline]
+    fn checked(&self, ty: types::Checked) -> Result<Type> {
+        ty.or_else(|fault| self.cursor.fault(fault))
     }
 
     fn at_pointer_suffix(&self) -> bool {
@@ -50,16 +53,12 @@ impl Parser<'_> {
     /// Runs `read` one level further down in a type or a constant.
     pub fn nested<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         if self.depth == MAX_NESTING {
-            return self.too_deep();
+            return self.cursor.fault(types::too_deep());
         }
         self.depth += 1;
         let result = read(self);
         self.depth -= 1;
         result
-    }
-
-    fn too_deep<T>(&self) -> Result<T> {
-        self.cursor.fault(format!("a type or a constant is nested deeper than the limit of {MAX_NESTING}"))
     }
 
     pub fn address_space(&mut self) -> Result<Option<AddressSpace>> {
@@ -69,10 +68,7 @@ impl Parser<'_> {
         self.cursor.expect(b'(')?;
         let number = self.cursor.number()?;
         self.cursor.expect(b')')?;
-        match number.try_into() {
-            Ok(number) => Ok(Some(AddressSpace(number))),
-            Err(_) => self.cursor.fault(format!("there is no address space {number}")),
-        }
+        self.checked(types::pointer(number)).map(|ty| Some(ty.address_space()))
     }
 
     fn simple_type(&mut self) -> Result<Type> {
@@ -85,14 +81,9 @@ impl Parser<'_> {
             b"bfloat" => Type::BF16,
             b"double" => Type::F64,
             b"void" => Type::VOID,
-            [b'i', digits @ ..] if let Some(bits) = decimal(digits) => {
-                if !(1..=Type::MAX_INT_BITS.into()).contains(&bits) {
-                    return self.cursor.fault(format!("an integer must have from 1 to {} bits", Type::MAX_INT_BITS));
-                }
-                Type::int(bits as u32)
-            }
+            [b'i', digits @ ..] if let Some(bits) = decimal(digits) => self.checked(types::integer(bits))?,
             word @ (b"fp128" | b"x86_fp80" | b"ppc_fp128" | b"token" | b"metadata" | b"target" | b"opaque") => {
-                return self.cursor.fault(format!("the type `{}` is not supported", word.escape_ascii()));
+                self.checked(types::unsupported(&String::from_utf8_lossy(word)))?
             }
             _ => return Err(start.unexpected("a type")),
         })
@@ -108,13 +99,7 @@ impl Parser<'_> {
             Aggregate::Struct { members: members.into_vec(), packed: angled }
         } else if angled {
             let (lanes, element) = self.count_and_element(b'>')?;
-            if !(1..=Type::MAX_LANES.into()).contains(&lanes) {
-                return self.cursor.fault(format!("a vector must have from 1 to {} elements", Type::MAX_LANES));
-            }
-            if element.is_vector() || element.is_aggregate() {
-                return self.cursor.fault("the elements of a vector must be scalars");
-            }
-            return Ok(element.vector(lanes as u32));
+            return self.checked(types::vector(lanes, element));
         } else {
             self.cursor.expect(b'[')?;
             let (count, element) = self.count_and_element(b']')?;
@@ -123,9 +108,8 @@ impl Parser<'_> {
         if angled {
             self.cursor.expect(b'>')?;
         }
-        let aggregates = &mut self.builder.module.aggregates;
-        let ty = aggregates.intern(shape);
-        if aggregates.depth(ty) > MAX_NESTING { self.too_deep() } else { Ok(ty) }
+        let ty = types::aggregate(&mut self.builder.module.aggregates, shape);
+        self.checked(ty)
     }
 
     fn count_and_element(&mut self, close: u8) -> Result<(u64, Type)> {

@@ -134,7 +134,7 @@ impl<'a> Parser<'a> {
         let found = match self.cursor.peek() {
             b'@' if ty.is_pointer() && is_scalar => {
                 let name = self.cursor.name(b'@')?;
-                Some(self.builder.address(&mut self.function, name, ty))
+                Some(self.builder.address(&mut self.function, Name::new(name), ty))
             }
             b'<' | b'[' | b'{' => self.nested(|this| this.composite_constant(ty))?,
             b'0'..=b'9' | b'-' | b'+' | b'f' if ty.is_float() && is_scalar => {
@@ -190,14 +190,8 @@ impl<'a> Parser<'a> {
         if angled && close == b'}' {
             self.cursor.expect(b'>')?;
         }
-        let aggregates = &self.builder.module.aggregates;
-        let mut types = members.iter().map(|&member| self.function.body.ty(member));
-        let fits = if close == b'>' {
-            ty.is_vector() && members.len() == ty.lanes() as usize && types.all(|member| member == ty.element())
-        } else {
-            ty.is_aggregate() && types.eq(aggregates.members(ty).map(|(member, _)| member))
-        };
-        Ok(fits.then(|| self.function.compose(ty, &members)))
+        let composed = self.function.compose_checked(&self.builder.module.aggregates, ty, &members);
+        Ok(composed.filter(|_| ty.is_vector() == (close == b'>')))
     }
 
     fn string_constant(&mut self, ty: Type) -> Result<Option<Value>> {

@@ -291,3 +291,16 @@ fn an_illegal_instruction_is_an_error_with_its_line() {
     let error = finish(code, &Target::parse("gfx942").unwrap(), &Options::default()).unwrap_err();
     assert!(matches!(error, Error::Illegal { line: 7, ref text, .. } if text.ends_with("dlc")), "{error}");
 }
+
+#[test]
+fn a_join_takes_the_nearest_matrix_result_for_the_slowest() {
+    let product = |op, dwords| inst(op, v(0, dwords), [v(40, 2), v(42, 2), Operand::ZERO]);
+    let (slow, fast) = (product(Op::V_MFMA_F32_32X32X8_F16, 16), product(Op::V_MFMA_F32_16X16X16_F16, 4));
+    let nops = |far: Inst| {
+        let far = block(&[far, Inst::new(Op::S_NOP).with_imm(9)], jump(3));
+        let entry = block(&[compare()], branch(Test::SccSet, 2, 1));
+        outline(text("gfx942", program([entry, far, block(&[fast], jump(3)), block(&[read(0)], Exit::End)])))
+    };
+    assert!(nops(fast).ends_with("L1: s_nop 6 ."), "{}", nops(fast));
+    assert!(nops(slow).ends_with("L1: s_nop 10 ."), "{}", nops(slow));
+}

@@ -249,7 +249,7 @@ impl Engine {
     }
 }
 
-fn accumulator_index(inst: &Inst) -> usize {
+pub(super) fn accumulator_index(inst: &Inst) -> usize {
     inst.op.info().tied.map_or(2, usize::from)
 }
 

@@ -4,6 +4,7 @@
 //! it along any path. Needs the final order of instructions with their waits, which count as wait states. Later
 //! passes may only add instructions.
 
+mod joins;
 mod list;
 
 use smallvec::SmallVec;
@@ -45,6 +46,10 @@ struct Recent<'a> {
     distance: u8,
     /// The transcendental instructions since. As in LLVM, those with DPP do not count.
     transcendentals: u8,
+    /// The block that it last arrived from; none if from several.
+    edge: Option<Block>,
+    /// An instruction on another path whose opcode it has, as far as LLVM can tell.
+    taken_for: Option<&'a Inst>,
 }
 
 type State<'a> = SmallVec<[Recent<'a>; 8]>;
@@ -98,7 +103,11 @@ impl<'a> Hazards<'a> {
         for recent in state {
             for hazard in ones(recent.causes & suffers).map(|index| &self.list[index]) {
                 if hazard.reach > recent.distance + worst.0 {
-                    let missing = (hazard.distance)(self.target, recent.inst, inst).saturating_sub(recent.distance);
+                    let needed = match recent.taken_for {
+                        None => (hazard.distance)(self.target, recent.inst, inst),
+                        Some(other) => (hazard.distance)(self.target, &joins::disguised(recent.inst, other, inst), inst),
+                    };
+                    let missing = needed.saturating_sub(recent.distance);
                     worst = if missing > worst.0 { (missing, hazard.cure) } else { worst };
                 }
             }
@@ -158,8 +167,12 @@ impl<'a> Analysis for Hazards<'a> {
             if class == Class::MATRIX {
                 reach = reach.min(list::matrix_reach(self.target, inst));
             }
+            let may_reach_join = position + usize::from(joins::REACH) >= self.code[block].lines.len();
+            if may_reach_join && !self.has_interlocks && joins::can_be_mistaken(inst) {
+                reach = reach.max(joins::REACH);
+            }
             if causes != 0 {
-                state.push(Recent { inst, causes, reach, distance: 0, transcendentals: 0 });
+                state.push(Recent { inst, causes, reach, distance: 0, transcendentals: 0, edge: None, taken_for: None });
             }
         }
     }
@@ -167,13 +180,19 @@ impl<'a> Analysis for Hazards<'a> {
     fn follow(&self, from: Block, to: Block, state: &mut State) {
         if !self.has_interlocks {
             advance(state, Branches::of(from, self.code[from].exit).issued(to));
+            state.iter_mut().for_each(|recent| recent.edge = Some(from));
         }
     }
 
     fn merge(into: &mut State<'a>, other: &State<'a>) -> bool {
         let mut has_changed = false;
-        for new in other {
-            match into.iter_mut().find(|old| std::ptr::eq(old.inst, new.inst)) {
+        for new in other.iter().chain(&joins::mistakes(into, other)) {
+            let is_same = |old: &&mut Recent| {
+                std::ptr::eq(old.inst, new.inst) && joins::are_alike(new.inst, old.taken_for, new.taken_for)
+            };
+            let mut known = into.iter_mut().find(is_same);
+            known.iter_mut().for_each(|old| old.edge = old.edge.filter(|_| old.edge == new.edge));
+            match known {
                 Some(old) if old.distance <= new.distance && old.transcendentals <= new.transcendentals => continue,
                 Some(old) => {
                     old.distance = old.distance.min(new.distance);

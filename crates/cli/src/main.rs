@@ -12,6 +12,10 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
+/// A compile is short, and with the system's allocator a fifth of it goes in page faults. This one asks for huge pages.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Compiles LLVM IR to AMD GPU code objects, and runs them without a GPU.
 #[derive(Parser)]
 #[command(name = "wavelift", version)]

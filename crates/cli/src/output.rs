@@ -15,9 +15,15 @@ pub fn write_files<'a>(files: impl IntoIterator<Item = (PathBuf, &'a [u8])>) -> 
         staged.push((stage(&path, bytes).with_context(|| failure(&path))?, path));
     }
     for (file, path) in staged {
-        file.map(|file| file.persist(&path)).transpose().with_context(|| failure(&path))?;
+        file.map(|file| replace(file, &path)).transpose().with_context(|| failure(&path))?;
     }
     Ok(())
+}
+
+fn replace(file: NamedTempFile, path: &Path) -> Result<File, tempfile::PersistError> {
+    // Renaming over a file makes ext4 flush the new one at once, which can take longer than compiling it.
+    fs::remove_file(path).ok();
+    file.persist(path)
 }
 
 fn stage(path: &Path, bytes: &[u8]) -> std::io::Result<Option<NamedTempFile>> {

@@ -57,10 +57,12 @@ pub enum Exit {
 }
 
 impl Exit {
+    #[inline]
     pub fn reads_scc(self) -> bool {
         matches!(self, Exit::Branch { test: Test::SccSet | Test::SccClear, .. })
     }
 
+    #[inline]
     pub fn successors(self) -> impl Iterator<Item = Block> {
         let targets = match self {
             Exit::Jump(to) => [Some(to), None],
@@ -121,10 +123,12 @@ pub struct Function {
 }
 
 impl Function {
+    #[inline]
     pub fn defs(&self, inst: &Inst) -> &[Part] {
         &self.parts[inst.def_range()]
     }
 
+    #[inline]
     pub fn uses(&self, inst: &Inst) -> &[Part] {
         &self.parts[inst.use_range()]
     }

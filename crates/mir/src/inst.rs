@@ -29,10 +29,12 @@ pub enum Arg {
 }
 
 impl Arg {
+    #[inline]
     pub fn reg(self) -> Option<VReg> {
         if let Arg::Reg(reg) = self { Some(reg) } else { None }
     }
 
+    #[inline]
     pub fn constant(self) -> Option<u32> {
         if let Arg::Const(bits) = self { Some(bits) } else { None }
     }
@@ -113,10 +115,12 @@ impl Inst {
         }
     }
 
+    #[inline]
     pub fn def_range(&self) -> std::ops::Range<usize> {
         self.first_part as usize..self.first_part as usize + usize::from(self.def_count)
     }
 
+    #[inline]
     pub fn use_range(&self) -> std::ops::Range<usize> {
         self.def_range().end..self.def_range().end + usize::from(self.use_count)
     }

@@ -172,7 +172,9 @@ impl Liveness {
 
     #[inline]
     pub fn is_live(&self, reg: VReg, point: Point) -> bool {
-        self.spans(reg).iter().find(|span| point < span.end).is_some_and(|span| span.start <= point)
+        let Life { hull, span_count, .. } = self.lives[reg.index()];
+        let is_in = |span: &Span| span.start <= point && point < span.end;
+        is_in(&hull) && (span_count == 0 || self.spans(reg).iter().any(is_in))
     }
 }
 

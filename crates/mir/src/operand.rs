@@ -132,14 +132,31 @@ impl Function {
         }
     }
 
+    #[inline]
+    fn operands_in(&self, mut rest: std::ops::Range<usize>) -> impl Iterator<Item = Operand<'_>> {
+        std::iter::from_fn(move || {
+            let (first_part, parts) = (rest.start, &self.parts[rest.clone()]);
+            let slot = parts.first()?.slot;
+            let width = 1 + parts[1..].iter().take_while(|part| part.slot == slot).count();
+            rest.start += width;
+            Some(Operand { slot, first_part, parts: &parts[..width] })
+        })
+    }
+
     /// Results first.
     #[inline]
     pub fn operands<'a>(&'a self, inst: &Inst) -> impl Iterator<Item = Operand<'a>> + use<'a> {
-        let mut next = inst.first_part as usize;
-        self.parts[next..inst.use_range().end].chunk_by(|a, b| a.slot == b.slot).map(move |parts| {
-            next += parts.len();
-            Operand { slot: parts[0].slot, first_part: next - parts.len(), parts }
-        })
+        self.operands_in(inst.def_range().start..inst.use_range().end)
+    }
+
+    #[inline]
+    pub fn results<'a>(&'a self, inst: &Inst) -> impl Iterator<Item = Operand<'a>> + use<'a> {
+        self.operands_in(inst.def_range())
+    }
+
+    #[inline]
+    pub fn sources<'a>(&'a self, inst: &Inst) -> impl Iterator<Item = Operand<'a>> + use<'a> {
+        self.operands_in(inst.use_range())
     }
 
     #[inline]

@@ -130,10 +130,11 @@ impl<'a> Code<'a> {
         if operand.slot != ACCUMULATOR || inst.unit() != Some(Unit::Matrix) {
             return inst.tied_result(operand.slot);
         }
-        let factors = || self.function.uses(inst).iter().filter(|part| part.slot != ACCUMULATOR);
         let is_spent = |part: &Part| part.arg.reg().is_some_and(|reg| !liveness.is_live(reg, point));
-        let is_factor = |factor: &Part| is_spent(factor) && operand.parts.iter().any(|part| part.arg == factor.arg);
-        (operand.parts.iter().all(is_spent) && !factors().any(is_factor)).then_some(0)
+        let (lowest, highest) = (operand.regs().map(|(_, reg)| reg).min()?, operand.regs().map(|(_, reg)| reg).max()?);
+        let is_inside = |reg| (lowest..=highest).contains(&reg) && operand.regs().any(|(_, own)| own == reg);
+        let mut factors = self.function.uses(inst).iter().filter(|part| part.slot != ACCUMULATOR);
+        (operand.parts.iter().all(is_spent) && !factors.any(|part| part.arg.reg().is_some_and(is_inside))).then_some(0)
     }
 }
 

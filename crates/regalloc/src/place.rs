@@ -143,57 +143,62 @@ impl fmt::Debug for Place {
 
 /// A set of the registers of one file.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct RegSet([u128; 2]);
+pub struct RegSet([u64; 4]);
 
 impl RegSet {
     pub const CAPACITY: u32 = 256;
-    pub const EMPTY: RegSet = RegSet([0; 2]);
+    pub const EMPTY: RegSet = RegSet([0; 4]);
+
+    fn from_words(word: impl Fn(usize) -> u64) -> RegSet {
+        RegSet([word(0), word(1), word(2), word(3)])
+    }
 
     pub fn below(limit: u32) -> RegSet {
-        RegSet([u128::MAX; 2]).shifted_down(RegSet::CAPACITY - limit.min(RegSet::CAPACITY))
+        RegSet::from_words(|word| !u64::MAX.unbounded_shl(limit.saturating_sub(64 * word as u32)))
     }
 
     pub fn one(index: u32) -> RegSet {
-        RegSet(if index < 128 { [1 << index, 0] } else { [0, 1 << (index - 128)] })
+        RegSet::from_words(|word| u64::from(index as usize / 64 == word) << (index % 64))
     }
 
     /// The registers whose numbers leave `remainder` when divided by `step`, a power of two up to 32.
     pub fn every(step: u32, remainder: u32) -> RegSet {
-        const PATTERNS: [u128; 6] = [
-            u128::MAX,
-            u128::MAX / 0x3,
-            u128::MAX / 0xf,
-            u128::MAX / 0xff,
-            u128::MAX / 0xffff,
-            u128::MAX / 0xffff_ffff,
-        ];
-        let pattern = PATTERNS[step.ilog2() as usize];
-        RegSet([pattern << remainder; 2])
+        RegSet([(u64::MAX / ((1 << step) - 1)) << remainder; 4])
     }
 
+    /// `by` must be less than 64.
     pub fn shifted_down(self, by: u32) -> RegSet {
-        let [low, high] = self.0;
-        RegSet(match by {
-            0 => [low, high],
-            1..128 => [low >> by | high << (128 - by), high >> by],
-            _ => [high.checked_shr(by - 128).unwrap_or(0), 0],
+        RegSet::from_words(|word| {
+            self.0[word] >> by | self.0.get(word + 1).map_or(0, |next| next.unbounded_shl(64 - by))
         })
     }
 
     pub fn contains(self, index: u32) -> bool {
-        index < RegSet::CAPACITY && self.0[index as usize / 128] >> (index % 128) & 1 != 0
+        self.0.get(index as usize / 64).is_some_and(|word| word >> (index % 64) & 1 != 0)
+    }
+
+    pub fn insert(&mut self, index: u32) {
+        self.0[index as usize / 64] |= 1 << (index % 64);
+    }
+
+    pub fn remove(&mut self, index: u32) {
+        self.0[index as usize / 64] &= !(1 << (index % 64));
     }
 
     pub fn first(self) -> Option<u32> {
-        match self.0 {
-            [0, 0] => None,
-            [0, high] => Some(128 + high.trailing_zeros()),
-            [low, _] => Some(low.trailing_zeros()),
-        }
+        self.iter().next()
     }
 
     pub fn iter(mut self) -> impl Iterator<Item = u32> {
-        std::iter::from_fn(move || self.first().inspect(|&index| self = self - RegSet::one(index)))
+        let mut word = 0;
+        std::iter::from_fn(move || {
+            while *self.0.get(word)? == 0 {
+                word += 1;
+            }
+            let bit = self.0[word].trailing_zeros();
+            self.0[word] &= self.0[word] - 1;
+            Some(64 * word as u32 + bit)
+        })
     }
 
     /// The part of this set that lies in `preferred`, unless that is empty.
@@ -206,7 +211,7 @@ impl std::ops::BitOr for RegSet {
     type Output = RegSet;
 
     fn bitor(self, other: RegSet) -> RegSet {
-        RegSet([self.0[0] | other.0[0], self.0[1] | other.0[1]])
+        RegSet::from_words(|word| self.0[word] | other.0[word])
     }
 }
 
@@ -220,7 +225,7 @@ impl std::ops::BitAnd for RegSet {
     type Output = RegSet;
 
     fn bitand(self, other: RegSet) -> RegSet {
-        RegSet([self.0[0] & other.0[0], self.0[1] & other.0[1]])
+        RegSet::from_words(|word| self.0[word] & other.0[word])
     }
 }
 
@@ -228,7 +233,7 @@ impl std::ops::Not for RegSet {
     type Output = RegSet;
 
     fn not(self) -> RegSet {
-        RegSet(self.0.map(|half| !half))
+        RegSet::from_words(|word| !self.0[word])
     }
 }
 

@@ -8,6 +8,7 @@
 //! It needs the pressure to be within the limits, with room for each instruction's results. It never spills.
 
 mod repair;
+mod unrepaired;
 mod waiting;
 
 use cranelift_entity::EntityRef;
@@ -24,6 +25,13 @@ use waiting::Waiting;
 pub enum Source {
     Place(Place),
     Const(u32),
+}
+
+impl Source {
+    /// Nothing needs to be moved for an undefined value, or for a register that has no place.
+    pub fn of(arg: Arg, place_of: impl FnOnce(VReg) -> Option<Place>) -> Option<Source> {
+        arg.reg().and_then(place_of).map(Source::Place).or(arg.constant().map(Source::Const))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -98,6 +106,10 @@ pub fn assign(
         waiting: Waiting::default(),
         done: Assignment { places, moves: Vec::new(), counts: plan.counts, repairs: 0 },
     };
+    if assigner.stay_at_home() {
+        return Ok(assigner.finish());
+    }
+    assigner.done.moves.clear();
     for &(reg, register) in &code.function.inputs {
         assigner.occupy(reg, Place::register(register.file, register.index));
     }
@@ -115,8 +127,7 @@ pub fn assign(
             code.graphs[bank].edges(block).iter().try_for_each(|&edge| assigner.leave(block, edge, bank))?;
         }
     }
-    assigner.done.moves.sort_by_key(|&(point, _)| point);
-    Ok(assigner.done)
+    Ok(assigner.finish())
 }
 
 fn files_of(bank: Bank) -> &'static [Class] {
@@ -127,6 +138,20 @@ fn files_of(bank: Bank) -> &'static [Class] {
 }
 
 impl Assigner<'_> {
+    fn finish(mut self) -> Assignment {
+        self.done.moves.sort_by_key(|&(point, _)| point);
+        self.done
+    }
+
+    /// Where an edge's moves go. No edge is critical, so one of its ends is its own.
+    fn point_on(&self, from: Block, edge: Edge, bank: Bank) -> Point {
+        if self.code.graphs[bank].edges(from).len() == 1 {
+            self.liveness.exit(from)
+        } else {
+            self.liveness.entry(edge.to)
+        }
+    }
+
     fn register(&mut self, place: Place) -> &mut Register {
         &mut self.registers[place.class() as usize][place.index() as usize]
     }
@@ -147,7 +172,7 @@ impl Assigner<'_> {
         self.current[reg.index()] = place;
         if !place.class().is_slot() {
             self.register(place).occupant = Some(reg);
-            self.occupied[place.class() as usize] |= RegSet::one(place.index());
+            self.occupied[place.class() as usize].insert(place.index());
             self.count(place);
         }
     }
@@ -155,7 +180,7 @@ impl Assigner<'_> {
     fn vacate(&mut self, place: Place) {
         if !place.class().is_slot() {
             self.register(place).occupant = None;
-            self.occupied[place.class() as usize] = self.occupied[place.class() as usize] - RegSet::one(place.index());
+            self.occupied[place.class() as usize].remove(place.index());
         }
     }
 
@@ -192,17 +217,15 @@ impl Assigner<'_> {
             Some(entry) => entry,
             None => self.first_arrival(block, edge, bank)?,
         };
-        // No edge is critical, so one of its ends is its own.
-        let is_only_exit = self.code.graphs[bank].edges(block).len() == 1;
-        let point = if is_only_exit { self.liveness.exit(block) } else { self.liveness.entry(edge.to) };
+        let point = self.point_on(block, edge, bank);
+        let is_only_exit = point == self.liveness.exit(block);
         let is_phi = |reg| self.liveness.hull(reg).start == self.liveness.entry(edge.to);
         let carried = entry.iter().filter(|&&(reg, _)| !is_phi(reg)).map(|&(reg, to)| (to, Arg::Reg(reg)));
         let mut phi_places = entry.iter().filter(|&&(reg, _)| is_phi(reg)).map(|&(_, place)| place);
         let merged = self.code.function.phi_inputs(edge, bank).filter_map(|(_, arg)| Some((phi_places.next()?, arg)));
         let mut moves = std::mem::take(&mut self.done.moves);
         for (to, arg) in carried.chain(merged) {
-            let from = arg.reg().and_then(|reg| self.place_of(reg)).map(Source::Place);
-            let from = from.or(arg.constant().map(Source::Const)).filter(|&from| from != Source::Place(to));
+            let from = Source::of(arg, |reg| self.place_of(reg)).filter(|&from| from != Source::Place(to));
             moves.extend(from.map(|from| (point, Move { to, from })));
         }
         self.done.moves = moves;
@@ -248,7 +271,7 @@ impl Assigner<'_> {
             }
             class.is_slot() || {
                 let was_free = !taken[class].contains(place.index());
-                taken[class] |= RegSet::one(place.index());
+                taken[class].insert(place.index());
                 was_free
             }
         };
@@ -269,7 +292,7 @@ impl Assigner<'_> {
             let (reg, class) = (entry[index].0, self.code.classes[entry[index].0]);
             let line = data.insts.first().map_or(0, |inst| inst.line);
             entry[index].1 = self.spare_register(reg, taken[class], point).ok_or(NoRoom { class, line })?;
-            taken[class] |= RegSet::one(entry[index].1.index());
+            taken[class].insert(entry[index].1.index());
         }
         Ok(entry)
     }
@@ -325,7 +348,7 @@ impl Assigner<'_> {
         }
         let has_regs = |operand: &Operand| operand.regs().next().is_some();
         let mut tied = SmallVec::<[_; 2]>::new();
-        for source in code.function.operands(inst).filter(|operand| !operand.is_def()).filter(has_regs) {
+        for source in code.function.sources(inst).filter(has_regs) {
             let Some(first) = self.row(&source, &self.current) else { return false };
             self.record(&source, first);
             if let Some(result) = code.tied_result(inst, &source, self.liveness, point) {
@@ -333,7 +356,7 @@ impl Assigner<'_> {
             }
         }
         let is_early = code.is_early_clobber(inst);
-        for result in code.function.operands(inst).take_while(Operand::is_def).filter(has_regs) {
+        for result in code.function.results(inst).filter(has_regs) {
             let tied = tied.iter().find(|tie| tie.0 == result.slot).map(|tie| tie.1);
             let Some(first) = tied.map(|(first, _)| first).or_else(|| self.row(&result, &plan.homes)) else {
                 return false;

@@ -91,8 +91,8 @@ impl<'a> Assigner<'a> {
             return inst.def_range().map(alone).filter(is_here).map(|result| Window::new(None, Some(result))).collect();
         }
         let tie = |source: &Operand| code.tied_result(inst, source, self.liveness, point).map(Slot::Def);
-        let sources = || function.operands(inst).filter(|operand| !operand.is_def()).filter(is_here);
-        let results = function.operands(inst).take_while(Operand::is_def).filter(is_here);
+        let sources = || function.sources(inst).filter(is_here);
+        let results = function.results(inst).filter(is_here);
         let results = results.map(|result| Window::new(sources().find(|s| tie(s) == Some(result.slot)), Some(result)));
         results.chain(sources().filter(|source| tie(source).is_none()).map(|s| Window::new(Some(s), None))).collect()
     }
@@ -129,10 +129,10 @@ impl<'a> Assigner<'a> {
             for (offset, index) in (window.first..).take(window.width).enumerate() {
                 if let Some(reg) = window.wants(offset) {
                     layout.wanted[index as usize] = Some(reg);
-                    layout.read |= RegSet::one(index);
+                    layout.read.insert(index);
                 }
                 if window.result.is_some() {
-                    layout.written |= RegSet::one(index);
+                    layout.written.insert(index);
                 }
             }
         }
@@ -257,7 +257,7 @@ impl<'a> Assigner<'a> {
                         || (is_home && effort == Effort::Copy)
                         || self.code.is_pinned(reg)) =>
                 {
-                    taken |= RegSet::one(index);
+                    taken.insert(index);
                 }
                 Some(&(_, at)) => relocations.push((reg, Place::new(class, at))),
                 None if layout.clobbers.contains(index) && self.code.is_pinned(reg) => return None,
@@ -270,7 +270,7 @@ impl<'a> Assigner<'a> {
             if is_beyond && effort == Effort::Copy {
                 return None;
             }
-            taken |= RegSet::one(to.index());
+            taken.insert(to.index());
             relocations.push((reg, to));
         }
         Some(relocations)

@@ -25,10 +25,7 @@ fn union(a: Registers, b: Registers) -> Registers {
 
 fn set_of(places: &[Place]) -> Registers {
     let mut set = Registers::default();
-    places
-        .iter()
-        .filter(|place| !place.class().is_slot())
-        .for_each(|place| set[place.class()] |= RegSet::one(place.index()));
+    places.iter().filter(|place| !place.class().is_slot()).for_each(|place| set[place.class()].insert(place.index()));
     set
 }
 

@@ -121,12 +121,8 @@ impl Emitter<'_> {
             }
             Opcode::Copy => {
                 for (to, from) in inst.def_range().zip(inst.use_range()) {
-                    let from = match self.code.function.parts[from].arg {
-                        Arg::Reg(_) => Source::Place(self.places[from]),
-                        Arg::Const(bits) => Source::Const(bits),
-                        _ => continue,
-                    };
-                    self.moves.push(Move { to: self.places[to], from });
+                    let from = Source::of(self.code.function.parts[from].arg, |_| Some(self.places[from]));
+                    self.moves.extend(from.map(|from| Move { to: self.places[to], from }));
                 }
                 self.parallel_copy();
             }

@@ -5,7 +5,7 @@
 
 use cranelift_entity::EntityRef;
 use wavelift_isa::{Op, Traits};
-use wavelift_mir::{Arg, Block, Inst, Liveness, Opcode, Point, Slot, Span, VReg};
+use wavelift_mir::{Arg, Block, Inst, Liveness, Opcode, Operand, Point, Slot, Span, VReg};
 
 use super::groups::Groups;
 use crate::code::Code;
@@ -24,16 +24,16 @@ pub fn insts_at<'a>(code: &'a Code, liveness: &'a Liveness) -> impl Iterator<Ite
 pub fn reservations(code: &Code, liveness: &Liveness) -> Liveness {
     let mut reserved = liveness.clone();
     for (point, inst) in insts_at(code, liveness) {
-        // An unused part of a load is still written, at some time before the used parts are read.
-        let is_load = inst.def_count > 1 && inst.is(Traits::LOAD);
-        let ends = code.function.def_regs(inst).map(|reg| liveness.hull(reg).end).filter(|&end| end > point);
-        let written = is_load.then(|| ends.min()).flatten();
-        let written = written.map_or(point + 1, |end| end.min(liveness.exit(liveness.block_at(point))));
-        for reg in code.function.def_regs(inst).filter(|&reg| liveness.hull(reg).end == point) {
-            reserved.prolong(reg, point, written);
+        let is_unused = |reg| liveness.hull(reg).end == point;
+        for reg in code.function.def_regs(inst).filter(|&reg| is_unused(reg)) {
+            // An unused part of a load is still written, at some time before the used parts are read.
+            let used = code.function.def_regs(inst).filter(|&other| inst.is(Traits::LOAD) && !is_unused(other));
+            let written =
+                used.map(|other| liveness.hull(other).end.min(liveness.exit(liveness.defining_block(reg)))).min();
+            reserved.prolong(reg, point, written.unwrap_or(point + 1));
         }
         if code.is_early_clobber(inst) {
-            for operand in code.function.operands(inst).filter(|operand| !operand.is_def()) {
+            for operand in code.function.sources(inst) {
                 if code.tied_result(inst, &operand, liveness, point).is_none() {
                     operand.regs().for_each(|(_, reg)| reserved.prolong(reg, point, point + 1));
                 }
@@ -73,28 +73,46 @@ fn reserve_for_waiting_lanes(code: &Code, liveness: &Liveness, reserved: &mut Li
 pub fn bundles<'a>(code: &Code, liveness: &Liveness, reserved: &'a Liveness) -> Groups<'a> {
     let mut groups = Groups::new(reserved, code.reg_count());
     for (point, inst) in insts_at(code, liveness).filter(|(_, inst)| inst.opcode != Opcode::Copy) {
-        for operand in code.function.operands(inst) {
-            let Some((first_offset, first)) = operand.regs().next() else { continue };
-            if operand.parts.len() > 1 {
-                let alignment = code.alignment(code.classes[first], operand.parts.len());
-                groups.frame(first, first_offset, operand.parts.len(), alignment);
-                for (offset, reg) in operand.regs().skip(1) {
-                    groups.join(first, reg, (offset - first_offset) as i32);
-                }
+        // Sources come first, so that a tied result can go straight into its source's group.
+        let mut tied = None;
+        for source in code.function.sources(inst) {
+            let Some((offset, first)) = source.regs().next() else { continue };
+            bundle(code, &mut groups, &source, (offset, first));
+            if let Some(result) = code.tied_result(inst, &source, liveness, point) {
+                let result = code.function.operand(inst, Slot::Def(result));
+                tied = result
+                    .inspect(|result| bundle(code, &mut groups, result, (offset, first)))
+                    .map(|result| result.slot);
             }
-            if let Some((_, register)) = operand.parts[first_offset].fixed {
-                groups.wish(first, register);
-            }
-            if let Some(result) = code.tied_result(inst, &operand, liveness, point)
-                && let Some(result) = code.function.operand(inst, Slot::Def(result))
-                && let Arg::Reg(result) = result.parts[0].arg
+        }
+        for result in code.function.results(inst) {
+            if let Some(first) =
+                result.regs().next().filter(|_| tied != Some(result.slot) || !is_in_row(&groups, &result))
             {
-                groups.join(result, first, first_offset as i32);
+                bundle(code, &mut groups, &result, first);
             }
         }
     }
     code.function.inputs.iter().for_each(|&(reg, register)| groups.wish(reg, register.index));
     groups
+}
+
+fn is_in_row(groups: &Groups, operand: &Operand) -> bool {
+    operand.regs().zip(operand.regs().skip(1)).all(|((_, a), (_, b))| groups.distance(a, b) == Some(1))
+}
+
+/// Lines an operand's registers up with `anchor`, which is or shares the part at `anchor_offset`.
+fn bundle(code: &Code, groups: &mut Groups, operand: &Operand, (anchor_offset, anchor): (usize, VReg)) {
+    let width = operand.parts.len();
+    if width > 1 {
+        groups.frame(anchor, anchor_offset, width, code.alignment(code.classes[anchor], width));
+    }
+    for (offset, reg) in operand.regs().filter(|&(_, reg)| reg != anchor) {
+        groups.join(anchor, reg, offset as i32 - anchor_offset as i32);
+    }
+    if let Some((_, register)) = operand.parts.get(anchor_offset).and_then(|part| part.fixed) {
+        groups.wish(anchor, register);
+    }
 }
 
 /// Why two registers would like to be one, weakest first.
@@ -132,7 +150,7 @@ pub fn coalesce(code: &Code, groups: &mut Groups) {
                     let depth = data.loop_depth + 1;
                     defs.iter().zip(uses).for_each(|(to, from)| want(depth, Affinity::Copy, to.arg, from.arg));
                 }
-                Opcode::Hardware(Op::V_FMA_F32 | Op::V_FMA_F16) => {
+                Opcode::Hardware(Op::V_FMA_F32 | Op::V_FMA_F16 | Op::V_FMA_F64) => {
                     let addend = uses.iter().find(|part| part.slot == Slot::Src(2));
                     addend.into_iter().for_each(|addend| want(0, Affinity::Addend, defs[0].arg, addend.arg));
                 }
@@ -142,9 +160,9 @@ pub fn coalesce(code: &Code, groups: &mut Groups) {
     }
     wanted.sort_by_key(|&(depth, affinity, ..)| std::cmp::Reverse((depth, affinity)));
     for (_, affinity, a, b) in wanted {
-        // A short encoding is not worth making two tuples depend on each other.
-        let is_tuple = |reg| groups.group_of(reg).is_some_and(|group| group.columns.len() > 1);
-        if affinity != Affinity::Addend || !(is_tuple(a) && is_tuple(b)) {
+        // A short encoding is not worth making wide tuples depend on each other.
+        let width = |reg| groups.group_of(reg).map_or(1, |group| group.columns.len());
+        if affinity != Affinity::Addend || width(a).min(width(b)) == 1 || width(a).max(width(b)) == 2 {
             groups.join(a, b, 0);
         }
     }

@@ -43,7 +43,11 @@ pub struct Groups<'a> {
 
 impl<'a> Groups<'a> {
     pub fn new(liveness: &'a Liveness, reg_count: usize) -> Groups<'a> {
-        Groups { liveness, members: vec![Member { group: ALONE, position: 0 }; reg_count], groups: Vec::new() }
+        Groups {
+            liveness,
+            members: vec![Member { group: ALONE, position: 0 }; reg_count],
+            groups: Vec::with_capacity(reg_count / 4),
+        }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Group> {
@@ -97,16 +101,13 @@ impl<'a> Groups<'a> {
         }
         let size = |reg| self.group_of(reg).map_or(0, |group| group.members.len());
         let (a, b, distance) = if size(a) < size(b) { (b, a, -distance) } else { (a, b, distance) };
-        let (large, mut lone) = (self.index_of(a), None);
+        let large = self.index_of(a);
         let shift = self.column_of(a) as i32 + distance - self.column_of(b) as i32;
-        let small = self.group_of(b).unwrap_or_else(|| {
-            let columns = smallvec![Column::from_slice(self.liveness.spans(b))];
-            lone.insert(Group { columns, members: smallvec![b], alignment: 1, ..Group::default() })
-        });
+        let Some(small) = self.group_of(b) else { return self.adopt(large, b, shift) };
         if !self.groups[large].can_take(small, shift) {
             return false;
         }
-        let small = lone.unwrap_or_else(|| std::mem::take(&mut self.groups[self.members[b.index()].group as usize]));
+        let small = std::mem::take(&mut self.groups[self.members[b.index()].group as usize]);
         let moved_by = self.groups[large].first + shift - small.first;
         for reg in &small.members {
             let member = &mut self.members[reg.index()];
@@ -114,6 +115,22 @@ impl<'a> Groups<'a> {
         }
         self.groups[large].take(small, shift);
         true
+    }
+
+    /// Adds a register that is on its own to a group's column, which may be a new one.
+    fn adopt(&mut self, index: usize, reg: VReg, column: i32) -> bool {
+        let (group, spans) = (&mut self.groups[index], self.liveness.spans(reg));
+        let fits = match group.columns.get(column as usize) {
+            Some(column) => !spans.iter().any(|&span| overlaps(column, span)),
+            None => group.can_span(column, column + 1) && group.wish.is_none_or(|wish| wish + column >= 0),
+        };
+        if fits {
+            self.members[reg.index()] = Member { group: index as u32, position: group.first + column };
+            group.widen(column, column + 1);
+            spans.iter().for_each(|&span| insert(&mut group.columns[column.max(0) as usize], span));
+            group.members.push(reg);
+        }
+        fits
     }
 }
 
@@ -125,9 +142,12 @@ impl Group {
         Span { start: start.unwrap_or(0), end: end.unwrap_or(0) }
     }
 
+    fn can_span(&self, start: i32, end: i32) -> bool {
+        end.max(self.columns.len() as i32) - start.min(0) <= MAX_CHAIN as i32
+    }
+
     /// Whether `other` fits with its first column at this group's column `shift`.
     fn can_take(&self, other: &Group, shift: i32) -> bool {
-        let width = (self.columns.len() as i32).max(shift + other.columns.len() as i32) - shift.min(0);
         let common = self.alignment.min(other.alignment) as i32;
         let allows = |group: &Group, first: i32| (first - group.remainder as i32) % group.alignment as i32 == 0;
         let wish = self.wish.or(other.wish.map(|wish| wish - shift));
@@ -135,7 +155,7 @@ impl Group {
             let mine = self.columns.get((index as i32 + shift) as usize);
             mine.is_none_or(|mine| column.iter().all(|&span| !overlaps(mine, span)))
         };
-        width <= MAX_CHAIN as i32
+        self.can_span(shift, shift + other.columns.len() as i32)
             && (self.remainder as i32 + shift - other.remainder as i32) % common == 0
             && wish.is_none_or(|wish| {
                 let agrees = other.wish.is_none_or(|theirs| theirs == wish + shift);
@@ -160,7 +180,7 @@ impl Group {
     /// Adds empty columns so that those from `start` to `end` exist.
     fn widen(&mut self, start: i32, end: i32) {
         if end > self.columns.len() as i32 {
-            self.columns.resize(end as usize, Column::new());
+            self.columns.resize_with(end as usize, Column::new);
         }
         if start < 0 {
             self.columns.insert_many(0, (start..0).map(|_| Column::new()));
@@ -172,11 +192,16 @@ impl Group {
 }
 
 fn overlaps(column: &[Span], span: Span) -> bool {
-    column.get(column.partition_point(|other| other.end <= span.start)).is_some_and(|next| next.start < span.end)
+    column.last().is_some_and(|last| last.end > span.start)
+        && column.get(column.partition_point(|other| other.end <= span.start)).is_some_and(|next| next.start < span.end)
 }
 
 /// Spans that touch become one, so that a chain of tied results stays one span.
 fn insert(column: &mut Column, span: Span) {
+    if let Some(last) = column.last_mut().filter(|last| last.end == span.start) {
+        last.end = span.end;
+        return;
+    }
     let mut index = column.partition_point(|other| other.end <= span.start);
     if index > 0 && column[index - 1].end == span.start {
         index -= 1;

@@ -155,16 +155,19 @@ impl Spiller<'_, '_> {
         // What is evicted on entry is stored at the end of the dominator.
         self.block = self.graph.dominator(block);
         self.glue.set(InstFlags::GLUED, self.code.function.blocks[self.block].exit.reads_scc());
-        let mut known = std::mem::take(&mut self.asleep);
-        known
-            .extend(self.residents.drain(..).inspect(|resident| self.values[resident.value.index()].resident = ABSENT));
-        for mut resident in known {
-            let may_wake = resident.name == resident.value || self.graph.dominates(resident.since, block);
-            if may_wake && self.liveness.is_live(resident.value, self.point) {
-                resident.next_use = self.uses.next(resident.value, self.point);
-                self.admit(resident);
-            } else if may_wake && self.liveness.hull(resident.value).end > self.point {
+        for resident in std::mem::take(&mut self.asleep) {
+            self.admit(resident);
+        }
+        for index in (0..self.residents.len()).rev() {
+            let Resident { value, name, since, next_use, .. } = self.residents[index];
+            let is_valid = name == value || self.graph.dominates(since, block);
+            if !is_valid || self.liveness.hull(value).end <= self.point {
+                self.remove(value);
+            } else if !self.liveness.is_live(value, self.point) {
+                let resident = self.remove(value);
                 self.asleep.push(resident);
+            } else if next_use <= self.point {
+                self.residents[index].next_use = self.uses.next(value, self.point);
             }
         }
         let inner = self.graph.innermost_loop(block);

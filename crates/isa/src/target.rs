@@ -296,6 +296,11 @@ impl Target {
         if agprs == 0 { vgprs } else { vgprs.next_multiple_of(4) + agprs }
     }
 
+    /// The vector registers in all that the attribute `amdgpu-num-vgpr` allows: as many AGPRs again, if there are any.
+    pub fn vgprs_for_request(&self, requested: u32) -> u32 {
+        requested.saturating_mul(1 + u32::from(self.has(Feature::AGPRS)))
+    }
+
     pub fn max_waves(&self) -> u32 {
         self.processor.waves_per_simd
     }

@@ -14,7 +14,13 @@ pub fn limits(attributes: &Attributes, target: &Target, lds_bytes: u32) -> Limit
     let (least, most) = attributes.waves_per_eu.unwrap_or((1, None));
     let min_waves = least.max(target.min_waves(work_items)).min(target.max_waves());
     let max_waves = target.waves_for_lds(lds_bytes, work_items).min(most.unwrap_or(u32::MAX)).max(min_waves);
-    Limits { min_waves, max_waves, max_vgprs: attributes.num_vgpr, max_sgprs: attributes.num_sgpr, memory_bound: false }
+    Limits {
+        min_waves,
+        max_waves,
+        max_vgprs: attributes.num_vgpr.map(|count| target.vgprs_for_request(count)),
+        max_sgprs: attributes.num_sgpr,
+        memory_bound: false,
+    }
 }
 
 pub fn kernel(module: &Module, function: &Function, layout: &KernargLayout, needs: &Needs, usage: Usage) -> Kernel {

@@ -105,7 +105,9 @@ impl<'a> Hazards<'a> {
                 if hazard.reach > recent.distance + worst.0 {
                     let needed = match recent.taken_for {
                         None => (hazard.distance)(self.target, recent.inst, inst),
-                        Some(other) => (hazard.distance)(self.target, &joins::disguised(recent.inst, other, inst), inst),
+                        Some(other) => {
+                            (hazard.distance)(self.target, &joins::disguised(recent.inst, other, inst), inst)
+                        }
                     };
                     let missing = needed.saturating_sub(recent.distance);
                     worst = if missing > worst.0 { (missing, hazard.cure) } else { worst };
@@ -172,7 +174,15 @@ impl<'a> Analysis for Hazards<'a> {
                 reach = reach.max(joins::REACH);
             }
             if causes != 0 {
-                state.push(Recent { inst, causes, reach, distance: 0, transcendentals: 0, edge: None, taken_for: None });
+                state.push(Recent {
+                    inst,
+                    causes,
+                    reach,
+                    distance: 0,
+                    transcendentals: 0,
+                    edge: None,
+                    taken_for: None,
+                });
             }
         }
     }

@@ -141,6 +141,9 @@ impl Expander<'_> {
 
     /// None if there is no expansion.
     fn lower(&mut self, inst: Inst, operands: &[Value]) -> Option<Value> {
+        if let Op::Asm(_) = inst.op {
+            return self.asm_on_dwords(inst, operands);
+        }
         let from = self.ty(*operands.first()?);
         if operands.iter().map(|&operand| self.ty(operand)).chain([inst.ty]).any(is_fat_pointer) {
             return None;
@@ -149,11 +152,24 @@ impl Expander<'_> {
             Op::Load(_) => Some(self.load_odd(inst, operands[0])),
             Op::Store(_) => Some(self.store_odd(inst, operands[0], operands[1])),
             Op::Intrinsic(Intrinsic::Icmp | Intrinsic::Fcmp) => self.compare_lanes(inst, operands),
-            Op::Call | Op::Asm(_) | Op::Return => None,
+            Op::Call | Op::Return => None,
             op if op.is_cast() => self.conversion(inst, operands[0]),
             _ if from.is_float() => self.float(inst, operands),
             _ => self.integer(inst, operands),
         }
+    }
+
+    /// Inline assembly takes and gives a wide integer as a vector of its dwords.
+    fn asm_on_dwords(&mut self, inst: Inst, operands: &[Value]) -> Option<Value> {
+        let as_dwords = |ty: Type| match is_odd(ty) {
+            true => ty.bits().is_multiple_of(32).then(|| Type::I32.vector(ty.dwords())),
+            false => Some(ty).filter(|&ty| !is_fat_pointer(ty)),
+        };
+        let cast = |this: &mut Self, value, to| if this.ty(value) == to { value } else { this.bitcast(value, to) };
+        let operands = operands.iter().map(|&operand| Some(cast(self, operand, as_dwords(self.ty(operand))?)));
+        let operands: Values = operands.collect::<Option<_>>()?;
+        let result = self.emit(inst.with(inst.op, as_dwords(inst.ty)?), &operands);
+        Some(cast(self, result, inst.ty))
     }
 
     fn refuse(&mut self, inst: Inst, operands: &[Value]) -> Value {

@@ -61,7 +61,8 @@ impl<'a> Allowance<'a> {
         let (least, most) = attributes.waves_per_eu.unwrap_or((1, None));
         let min_waves = least.max(target.min_waves(work_items)).min(target.max_waves());
         let max_waves = target.waves_for_lds(lds_bytes, work_items).min(most.unwrap_or(u32::MAX)).max(min_waves);
-        let vgprs = target.vgprs_for_waves(min_waves).min(attributes.num_vgpr.unwrap_or(u32::MAX));
+        let vgprs =
+            target.vgprs_for_waves(min_waves).min(target.vgprs_for_request(attributes.num_vgpr.unwrap_or(u32::MAX)));
         Allowance { target, min_waves, max_waves, vgprs }
     }
 

@@ -3,6 +3,7 @@
 #[cfg(feature = "llvm-tests")]
 mod against_llvm;
 mod cases;
+mod clobbers;
 mod random;
 
 use std::collections::BTreeMap;

@@ -137,3 +137,14 @@ call void asm sideeffect "s_branch 7", ""()
 ; case a call
 ; error: is not supported
 call void asm sideeffect "s_swappc_b64 s[30:31], s[4:5]", ""()
+
+; case an integer of four dwords
+%wide = zext i32 %id to i128
+%high = shl i128 %wide, 96
+%same = call i128 asm "", "=v,0"(i128 %high)
+%low = lshr i128 %same, 95
+%v = trunc i128 %low to i32
+%p = getelementptr i32, ptr addrspace(1) %out, i32 %id
+store i32 %v, ptr addrspace(1) %p
+; items: 3
+; out: 0 2 4

@@ -6,6 +6,8 @@ mod disasm;
 mod input;
 mod opt;
 mod output;
+mod passes;
+mod report;
 mod run;
 
 use std::process::ExitCode;
@@ -22,7 +24,9 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 enum Command {
     /// Compile LLVM IR to a code object
     Compile(compile::Arguments),
-    /// Run passes on their own
+    /// Show what each kernel takes of the hardware, and why
+    Report(report::Arguments),
+    /// Run passes on their own, on LLVM IR or MIR
     Opt(opt::Arguments),
     /// Assemble text in LLVM's syntax into a code object
     Asm(asm::Arguments),
@@ -35,6 +39,7 @@ enum Command {
 fn main() -> ExitCode {
     let result = match Command::parse() {
         Command::Compile(arguments) => compile::compile(&arguments),
+        Command::Report(arguments) => report::run(&arguments),
         Command::Opt(arguments) => opt::run(&arguments),
         Command::Asm(arguments) => asm::run(&arguments),
         Command::Disasm(arguments) => disasm::run(&arguments),

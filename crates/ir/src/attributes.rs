@@ -24,6 +24,10 @@ pub struct Attributes {
     /// As written: `+cumode,-xnack`.
     pub target_features: String,
     pub inlining: Inlining,
+    /// The performance hints, as the input or their pass gives them, and the costs if that pass has run.
+    pub memory_bound: bool,
+    pub wave_limiter: bool,
+    pub memory_costs: Option<MemoryCosts>,
     /// Other string attributes, kept for printing.
     pub others: Vec<(String, String)>,
 }
@@ -41,6 +45,29 @@ impl Attributes {
     /// The highest work-item id in a dimension (0 to 2).
     pub fn max_work_item_id(&self, dimension: usize) -> u32 {
         self.required_work_group_size.map_or(self.max_work_group_size(), |sizes| sizes[dimension]).saturating_sub(1)
+    }
+}
+
+/// Static sums over a function and its callees. An access counts once for each of its dwords.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct MemoryCosts {
+    pub instructions: u64,
+    pub memory: u64,
+    /// Accesses whose address was itself loaded from global memory.
+    pub indirect: u64,
+    /// Accesses far from the one before, off the same base.
+    pub large_stride: u64,
+    /// One of the function's own blocks is mostly global loads.
+    pub has_dense_block: bool,
+}
+
+impl MemoryCosts {
+    /// Adds to the four sums.
+    pub fn include(&mut self, other: MemoryCosts) {
+        self.instructions = self.instructions.saturating_add(other.instructions);
+        self.memory = self.memory.saturating_add(other.memory);
+        self.indirect = self.indirect.saturating_add(other.indirect);
+        self.large_stride = self.large_stride.saturating_add(other.large_stride);
     }
 }
 

@@ -22,7 +22,7 @@ mod print;
 mod types;
 mod verify;
 
-pub use attributes::{Attributes, Denormals, Inlining, UnusedInputs};
+pub use attributes::{Attributes, Denormals, Inlining, MemoryCosts, UnusedInputs};
 pub use body::{Block, BlockData, Body, Inst, Value};
 pub use builder::Builder;
 pub use error::Error;

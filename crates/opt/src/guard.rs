@@ -3,6 +3,8 @@
 //! The pass manager takes a copy of the body, runs the pass, and puts the copy back if the verdict is against it. A
 //! body owns all that it refers to, so that restores the function exactly and touches nothing else.
 
+use std::fmt;
+
 use serde::Serialize;
 use wavelift_ir::Body;
 
@@ -65,14 +67,27 @@ impl GuardSettings {
         context: &Context,
         pass: &'static str,
         [old, new]: [&Body; 2],
+        max_vgprs: Option<u32>,
         in_full: bool,
     ) -> Option<Decision> {
-        let (allowance, after) = (Allowance::of(context, new), Estimate::of(context, new).needed);
+        let (allowance, after) = (Allowance::of(context, new).at_most(max_vgprs), Estimate::of(context, new).needed);
         if !in_full && after <= allowance.free_up_to(0).min(self.min_baseline) {
             return None;
         }
         let before = Estimate::of(context, old).needed;
         let verdict = self.verdict(&allowance, before, after);
         Some(Decision { function: context.function.name.clone(), pass, before, after, verdict })
+    }
+}
+
+impl fmt::Display for Decision {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let verdict = match self.verdict {
+            Verdict::Kept => "kept",
+            Verdict::StartsSpilling => "undone, as it would spill",
+            Verdict::LosesWave => "undone, as it would lose a wave",
+            Verdict::ExceedsIncrease => "undone, as the increase is too large",
+        };
+        write!(out, "{} takes the need from {} to {} VGPRs: {verdict}", self.pass, self.before, self.after)
     }
 }

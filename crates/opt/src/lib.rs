@@ -4,6 +4,7 @@ mod cfg;
 mod emit;
 mod expand;
 mod guard;
+mod hints;
 mod inline;
 mod log;
 mod lower;
@@ -28,6 +29,7 @@ pub use workers::Workers;
 
 /// What selection needs done, in order. Each pass says what it guarantees.
 pub const PREPARE: &[Pass] = &[
+    Pass::on_module("amdgpu-perf-hint", hints::annotate).optional(),
     Pass::on_module("inline", |module, _| inline::inline(module)),
     Pass::on_module("globaldce", |module, _| symbols::remove_unused(module)),
     Pass::on_body("amdgpu-annotate-uniform", no_clobber::mark_loads),

@@ -54,7 +54,7 @@ impl Log {
         result
     }
 
-    pub(crate) fn totals(&mut self, name: &'static str) -> &mut Totals {
+    pub fn totals(&mut self, name: &'static str) -> &mut Totals {
         let at = self.passes.iter().position(|totals| totals.name == name).unwrap_or_else(|| {
             self.passes.push(Totals { name, ..Totals::default() });
             self.passes.len() - 1

@@ -16,6 +16,8 @@ pub struct PassManager<'a> {
     /// Verify each body after each pass.
     pub verify: bool,
     pub guard: GuardSettings,
+    /// A bound on every function's VGPRs, which the guard must know of.
+    pub max_vgprs: Option<u32>,
     pub recording: Recording,
     pub workers: Workers,
     pub log: Log,
@@ -25,11 +27,12 @@ impl<'a> PassManager<'a> {
     pub fn new(target: &'a Target) -> Self {
         let workers = Workers::new(Some(NonZeroUsize::MIN));
         let (guard, recording, log) = Default::default();
-        PassManager { target, verify: false, guard, recording, workers, log }
+        PassManager { target, verify: false, guard, max_vgprs: None, recording, workers, log }
     }
 
     pub fn run(&mut self, module: &mut Module, passes: &[Pass]) -> Result<(), Error> {
-        let runner = Runner { target: self.target, verify: self.verify, guard: self.guard, recording: &self.recording };
+        let PassManager { target, verify, guard, max_vgprs, .. } = *self;
+        let runner = Runner { target, verify, guard, max_vgprs, recording: &self.recording };
         let is_printed = |pass: &Pass| self.recording.print_after.iter().any(|name| name == pass.name);
         // A body goes through a whole run of passes while it is in the cache.
         let runs_on = |pass: &Pass, next: &Pass| {
@@ -54,6 +57,7 @@ struct Runner<'a> {
     target: &'a Target,
     verify: bool,
     guard: GuardSettings,
+    max_vgprs: Option<u32>,
     recording: &'a Recording,
 }
 
@@ -139,7 +143,8 @@ impl Runner<'_> {
         let mut is_kept = true;
         if self.guards(pass) {
             log.functions_guarded += 1;
-            let judge = || (old != new).then(|| self.guard.judge(context, pass.name, [old, new], in_full))?;
+            let judge =
+                || (old != new).then(|| self.guard.judge(context, pass.name, [old, new], self.max_vgprs, in_full))?;
             let decision = log.timed(self.recording, "guard", judge);
             is_kept = decision.as_ref().is_none_or(|decision| decision.verdict == Verdict::Kept);
             log.decisions.extend(decision.filter(|_| in_full));

@@ -56,14 +56,18 @@ impl Pass {
         Pass { is_guarded: true, is_optional: true, ..self }
     }
 
-    /// Skips the bodies that fail a quick test, before the guard has copied them.
+    /// In the pipeline, skips the bodies that fail a quick test, before the guard has copied them.
     pub const fn only_if(self, applies: fn(&Body) -> bool) -> Pass {
         Pass { applies, ..self }
     }
 
-    /// A pass of the pipeline, with no guard.
+    /// A pass of the pipeline, with no guard and for every body.
     pub fn named(name: &str) -> Option<Pass> {
-        crate::PREPARE.iter().find(|pass| pass.name == name).map(|&pass| Pass { is_guarded: false, ..pass })
+        crate::PREPARE.iter().find(|pass| pass.name == name).map(|&pass| Pass {
+            is_guarded: false,
+            applies: |_| true,
+            ..pass
+        })
     }
 
     /// Reads `NAME` or `guard(NAME)`.

@@ -108,6 +108,8 @@ impl Fitter<'_> {
         let (budget, target) = (self.budget, state.code.target);
         let (peak_pressure, peak_line) = state.pressure.vector_peak(&state.code, &state.liveness);
         let mut hard = budget.files();
+        let explain = || state.pressure.live_lines(&state.code, &state.liveness);
+        let live_lines = self.options.explain.then(explain).unwrap_or_default();
 
         self.spill(state, Class::Sgpr, hard)?;
         let lanes = state.pressure.peak[Class::Lane];
@@ -151,6 +153,7 @@ impl Fitter<'_> {
         let frame = Frame::new(target, assignment.counts, lane_vgprs, code.function.frame_bytes);
         let emitted = emit(code, liveness, &assignment, frame, self.options.verify).map_err(Failure::Other)?;
         let (copies, repairs) = (emitted.copies, assignment.repairs);
-        Ok((emitted, Statistics { target_waves: budget.waves(vectors), peak_pressure, peak_line, copies, repairs }))
+        let target_waves = budget.waves(vectors);
+        Ok((emitted, Statistics { target_waves, peak_pressure, peak_line, live_lines, copies, repairs }))
     }
 }

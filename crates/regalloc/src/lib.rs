@@ -37,19 +37,23 @@ pub struct Options {
     /// Upper bounds on top of the function's own. Low ones force spilling and repairs.
     pub max_vgprs: Option<u32>,
     pub max_sgprs: Option<u32>,
+    /// Find out what is live at the peak.
+    pub explain: bool,
     /// For testing: leave the instructions in their order.
     pub skip_scheduling: bool,
     /// For testing: make no effort to remove phis and copies.
     pub skip_coalescing: bool,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Statistics {
     /// The waves per SIMD that the pressure allowed, and that assignment aimed for.
     pub target_waves: u32,
     /// The most vector values that were live at once before spilling, and the line of the input where.
     pub peak_pressure: u32,
     pub peak_line: u32,
+    /// If [`Options::explain`] is set: for each of those values, the line that computes it.
+    pub live_lines: Vec<u32>,
     /// The move instructions in the program.
     pub copies: u32,
     /// The instructions for which values had to leave their planned registers.

@@ -1,6 +1,7 @@
 //! How many values of each class are live at each point.
 
-use wavelift_mir::{Liveness, Point};
+use cranelift_entity::SecondaryMap;
+use wavelift_mir::{Liveness, Point, VReg};
 
 use crate::code::Code;
 use crate::place::{Class, PerClass};
@@ -36,13 +37,36 @@ impl Pressure {
         self.live[point as usize][class as usize] as u32
     }
 
+    fn vectors_at(&self, point: Point) -> u32 {
+        self.at(point, Class::Vgpr) + self.at(point, Class::Agpr)
+    }
+
+    fn peak_point(&self, liveness: &Liveness) -> Point {
+        (0..liveness.point_count() as Point).rev().max_by_key(|&point| self.vectors_at(point)).unwrap_or(0)
+    }
+
+    /// For each vector register that is live at the peak, the input line that computes it. A phi takes the line of
+    /// one of its inputs.
+    pub fn live_lines(&self, code: &Code, liveness: &Liveness) -> Vec<u32> {
+        let (function, point) = (&code.function, self.peak_point(liveness));
+        let mut lines = SecondaryMap::<VReg, u32>::new();
+        for inst in function.blocks.values().flat_map(|block| &block.insts) {
+            function.defs(inst).iter().filter_map(|part| part.arg.reg()).for_each(|reg| lines[reg] = inst.line);
+        }
+        for phi in function.blocks.values().flat_map(|block| &block.phis) {
+            let inputs = phi.inputs.iter().filter_map(|input| input.reg());
+            lines[phi.result] = inputs.map(|reg| lines[reg]).max().unwrap_or(0);
+        }
+        let vectors = code.classes.iter().filter(|(_, class)| matches!(class, Class::Vgpr | Class::Agpr));
+        vectors.filter(|&(reg, _)| liveness.is_live(reg, point)).map(|(reg, _)| lines[reg]).collect()
+    }
+
     /// The most vector registers that are live at once, and the input line where that is first so.
     pub fn vector_peak(&self, code: &Code, liveness: &Liveness) -> (u32, u32) {
-        let total = |point| self.at(point, Class::Vgpr) + self.at(point, Class::Agpr);
-        let point = (0..liveness.point_count() as Point).rev().max_by_key(|&point| total(point)).unwrap_or(0);
+        let point = self.peak_point(liveness);
         let block = liveness.block_at(point);
         let insts = &code.function.blocks[block].insts;
         let inst = insts.get((point - liveness.entry(block)).saturating_sub(1) as usize).or(insts.last());
-        (total(point), inst.map_or(0, |inst| inst.line))
+        (self.vectors_at(point), inst.map_or(0, |inst| inst.line))
     }
 }

@@ -5,22 +5,16 @@ use wavelift_isa::Target;
 use wavelift_mir::{Limits, Usage};
 use wavelift_object::{Denormals, FloatMode, HIDDEN_ARGUMENT_BYTES, Kernel};
 use wavelift_opt::KernargLayout;
+use wavelift_opt::pressure::Allowance;
 use wavelift_select::Needs;
 
 use crate::arguments;
 
 pub fn limits(attributes: &Attributes, target: &Target, lds_bytes: u32) -> Limits {
-    let work_items = attributes.max_work_group_size();
-    let (least, most) = attributes.waves_per_eu.unwrap_or((1, None));
-    let min_waves = least.max(target.min_waves(work_items)).min(target.max_waves());
-    let max_waves = target.waves_for_lds(lds_bytes, work_items).min(most.unwrap_or(u32::MAX)).max(min_waves);
-    Limits {
-        min_waves,
-        max_waves,
-        max_vgprs: attributes.num_vgpr.map(|count| target.vgprs_for_request(count)),
-        max_sgprs: attributes.num_sgpr,
-        memory_bound: false,
-    }
+    let Allowance { min_waves, max_waves, .. } = Allowance::new(target, attributes, lds_bytes);
+    let Attributes { num_vgpr, num_sgpr: max_sgprs, memory_bound, wave_limiter, .. } = *attributes;
+    let max_vgprs = num_vgpr.map(|count| target.vgprs_for_request(count));
+    Limits { min_waves, max_waves, max_vgprs, max_sgprs, memory_bound: memory_bound || wave_limiter }
 }
 
 pub fn kernel(module: &Module, function: &Function, layout: &KernargLayout, needs: &Needs, usage: Usage) -> Kernel {

@@ -19,9 +19,12 @@ mod describe;
 mod options;
 mod output;
 mod pipeline;
+pub mod report;
 mod symbols;
 
 pub use options::{Emit, Options};
-pub use pipeline::{Compiled, KernelReport, compile};
+pub use pipeline::{Compiled, Transformed, compile, optional_passes, pass_names, transform};
+pub use report::KernelReport;
 pub use wavelift_ir::Error;
 pub use wavelift_isa::{Target, TargetError};
+pub use wavelift_opt::{Decision, GuardSettings, Log, PREPARE as IR_PASSES, Pass, Recording, Totals, Verdict};

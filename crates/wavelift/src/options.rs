@@ -3,6 +3,7 @@
 use std::num::NonZeroUsize;
 
 use wavelift_isa::Target;
+use wavelift_opt::{GuardSettings, Recording};
 
 /// The form of the output.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -28,11 +29,37 @@ pub struct Options {
     /// The most vector and scalar registers that a kernel may use, if fewer than its attributes allow.
     pub max_vgprs: Option<u32>,
     pub max_sgprs: Option<u32>,
+    /// If not, only what is needed for right code runs, as with `-O0`.
+    pub optimise: bool,
+    /// Those of the [`optional_passes`](crate::optional_passes) to leave out.
+    pub disabled_passes: Vec<String>,
+    pub guard: GuardSettings,
+    /// What to put in the [`Log`](crate::Log).
+    pub recording: Recording,
+    /// Add an [`Explanation`](crate::report::Explanation) to each kernel's report. It takes time, and changes no code.
+    pub explain: bool,
 }
 
 impl Options {
     /// The options that give the best code for `target`.
     pub fn new(target: Target) -> Options {
-        Options { target, emit: Emit::default(), jobs: None, verify: false, max_vgprs: None, max_sgprs: None }
+        Options {
+            target,
+            emit: Emit::default(),
+            jobs: None,
+            verify: false,
+            max_vgprs: None,
+            max_sgprs: None,
+            optimise: true,
+            disabled_passes: Vec::new(),
+            guard: GuardSettings::default(),
+            recording: Recording::default(),
+            explain: false,
+        }
+    }
+
+    /// Whether an optional pass runs.
+    pub(crate) fn enables(&self, pass: &str) -> bool {
+        self.optimise && !self.disabled_passes.iter().any(|name| name == pass)
     }
 }

@@ -1,41 +1,95 @@
 //! The compiler from end to end.
 
-use rayon::prelude::*;
 use wavelift_ir::{Body, Error, Module};
 use wavelift_isa::Target;
-use wavelift_opt::{PREPARE, PassManager, kernarg_layout};
+use wavelift_opt::pressure::{Allowance, Estimate};
+use wavelift_opt::{Context, Log, PREPARE, Pass, PassManager, Workers, kernarg_layout};
 
 use crate::output::{self, CompiledFunction};
+use crate::report::{Explanation, KernelReport, Peak};
 use crate::{Options, describe};
+
+/// The stage after which the machine IR can be printed.
+const SELECT: &str = "select";
+/// The one optional pass of the back end.
+const EXEC_MASKS: &str = "si-optimize-exec-masking";
 
 #[derive(Clone, Debug)]
 pub struct Compiled {
     /// The output, in the form that [`Options::emit`] names.
     pub bytes: Vec<u8>,
     pub kernels: Vec<KernelReport>,
+    /// What [`Options::recording`] asks for.
+    pub log: Log,
 }
 
-/// What a kernel takes of the hardware.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct KernelReport {
-    pub name: String,
+#[derive(Clone, Debug)]
+pub struct Transformed {
+    /// The module as text that LLVM 22 reads.
+    pub text: String,
+    pub log: Log,
+}
+
+/// The names that [`Recording::print_after`](crate::Recording::print_after) can hold.
+pub fn pass_names() -> impl Iterator<Item = &'static str> {
+    PREPARE.iter().map(|pass| pass.name).chain([SELECT])
+}
+
+/// The names that [`Options::disabled_passes`] can hold.
+pub fn optional_passes() -> impl Iterator<Item = &'static str> {
+    PREPARE.iter().filter(|pass| pass.is_optional).map(|pass| pass.name).chain([EXEC_MASKS])
 }
 
 /// Compiles a module of LLVM text.
 pub fn compile(source: &[u8], options: &Options) -> Result<Compiled, Error> {
-    let mut module = wavelift_reader::read(source)?;
-    let target = with_module_features(options.target, &module)?;
-    let mut passes = PassManager::new(&target);
-    passes.verify = options.verify;
-    passes.run(&mut module, PREPARE)?;
+    let (mut module, target, log) = read(source, options)?;
+    let passes: Vec<Pass> =
+        PREPARE.iter().filter(|pass| !pass.is_optional || options.enables(pass.name)).copied().collect();
+    let PassManager { workers, mut log, .. } = run_passes(&mut module, &target, &passes, options, log)?;
 
     let kernels = module.functions.iter_mut().enumerate().filter(|(_, function)| function.is_kernel);
     let bodies = kernels.filter_map(|(index, function)| Some((index, function.body.take()?))).collect();
-    let functions = in_parallel(bodies, options, |(index, body)| generate(&module, index, body, &target, options))?;
-    let kernels =
-        functions.iter().map(|function| KernelReport { name: module.functions[function.index].name.clone() }).collect();
-    Ok(Compiled { bytes: output::write(&module, target, &functions, options.emit)?, kernels })
+    let (mut functions, mut kernels) = (Vec::new(), Vec::new());
+    for generated in workers.map(bodies, |(index, body)| generate(&module, index, body, &target, options)) {
+        let (function, mut report, own_log) = generated?;
+        if let Some(explanation) = &mut report.explanation {
+            explanation.guard.extend(log.decisions.iter().filter(|each| each.function == report.name).cloned());
+        }
+        functions.push(function);
+        kernels.push(report);
+        log.append(own_log);
+    }
+    let bytes = log.timed(&options.recording, "write", || output::write(&module, target, &functions, options.emit))?;
+    Ok(Compiled { bytes, kernels, log })
+}
+
+/// Runs the given passes on a module, and no others.
+pub fn transform(source: &[u8], passes: &[Pass], options: &Options) -> Result<Transformed, Error> {
+    let (mut module, target, log) = read(source, options)?;
+    let mut log = run_passes(&mut module, &target, passes, options, log)?.log;
+    Ok(Transformed { text: log.timed(&options.recording, "write", || module.to_string()), log })
+}
+
+fn read(source: &[u8], options: &Options) -> Result<(Module, Target, Log), Error> {
+    let mut log = Log::default();
+    let module = log.timed(&options.recording, "read", || wavelift_reader::read(source))?;
+    let target = with_module_features(options.target, &module)?;
+    Ok((module, target, log))
+}
+
+fn run_passes<'a>(
+    module: &mut Module,
+    target: &'a Target,
+    passes: &[Pass],
+    options: &Options,
+    log: Log,
+) -> Result<PassManager<'a>, Error> {
+    let mut manager = PassManager::new(target);
+    (manager.verify, manager.guard, manager.log) = (options.verify, options.guard, log);
+    (manager.workers, manager.recording) = (Workers::new(options.jobs), options.recording.clone());
+    manager.max_vgprs = options.max_vgprs;
+    manager.recording.changes |= options.explain;
+    manager.run(module, passes).map(|()| manager)
 }
 
 /// From a prepared body to its bytes.
@@ -45,31 +99,56 @@ fn generate(
     body: Body,
     target: &Target,
     options: &Options,
-) -> Result<CompiledFunction, Error> {
-    let function = &module.functions[index];
+) -> Result<(CompiledFunction, KernelReport, Log), Error> {
+    let (function, recording, mut log) = (&module.functions[index], &options.recording, Log::default());
     let failure = |error: &dyn std::error::Error| Error::new(function.line, format!("in `{}`: {error}", function.name));
     let layout = kernarg_layout(&module.aggregates, function)?;
     let (argument_bytes, hidden_offset) = (layout.size, describe::hidden_offset(&layout));
     let preloadable_bytes = describe::preloadable_bytes(function, &layout);
+    let estimate = options.explain.then(|| Estimate::of(&Context { module, function, target }, &body));
 
     let kernel = wavelift_select::Kernel { module, target, function, argument_bytes, preloadable_bytes, hidden_offset };
-    let wavelift_select::Selected { function: mut selected, needs } = wavelift_select::select(kernel, body)?;
+    let selected = log.timed(recording, SELECT, || wavelift_select::select(kernel, body))?;
+    let wavelift_select::Selected { function: mut selected, needs } = selected;
     selected.limits = describe::limits(&function.attributes, target, needs.lds_bytes);
-    if std::env::var_os("MIR").is_some() {
-        eprintln!("{selected}");
+    if recording.print_after.iter().any(|name| name == SELECT) {
+        log.dumps.push((SELECT, format!("{}:\n{selected}", function.name)));
     }
 
-    let Options { verify, max_vgprs, max_sgprs, .. } = *options;
-    let allocation = wavelift_regalloc::Options { verify, max_vgprs, max_sgprs, ..Default::default() };
-    let program = wavelift_regalloc::allocate(selected, target, &allocation).map_err(|error| failure(&error))?;
+    let Options { verify, max_vgprs, max_sgprs, explain, optimise, .. } = *options;
+    let allocation = wavelift_regalloc::Options {
+        verify,
+        max_vgprs,
+        max_sgprs,
+        explain,
+        skip_scheduling: !optimise,
+        ..Default::default()
+    };
+    let allocate = || wavelift_regalloc::allocate_with_statistics(selected, target, &allocation);
+    let (program, statistics) = log.timed(recording, "regalloc", allocate).map_err(|error| failure(&error))?;
 
-    let mut code = wavelift_finish::finish(program, target, &Default::default()).map_err(|error| match error {
+    let optimise_exec_masks = options.enables(EXEC_MASKS);
+    let finishing = wavelift_finish::Options { optimise, optimise_exec_masks, ..Default::default() };
+    let finished = log.timed(recording, "finish", || wavelift_finish::finish(program, target, &finishing));
+    let mut code = finished.map_err(|error| match error {
         wavelift_finish::Error::Asm { line, .. } => Error::new(line, error.to_string()),
         _ => failure(&error),
     })?;
+    if recording.changes && code.exec_mask_rewrites > 0 {
+        log.totals(EXEC_MASKS).functions_changed += 1;
+    }
     code.prepend(&needs.inputs.preload_prologue(target));
+
     let kernel = describe::kernel(module, function, &layout, &needs, code.usage);
-    Ok(CompiledFunction { index, code, symbols: needs.symbols, kernel })
+    let mut report = KernelReport::new(&function.name, &function.attributes, &kernel, target);
+    report.explanation = estimate.map(|estimate| Explanation {
+        estimated_vgprs: estimate
+            .expected(&Allowance::new(target, &function.attributes, needs.lds_bytes).at_most(max_vgprs)),
+        estimated_need: estimate.needed,
+        peak: Peak::new(statistics.peak_pressure, statistics.peak_line, statistics.live_lines),
+        guard: Vec::new(),
+    });
+    Ok((CompiledFunction { index, code, symbols: needs.symbols, kernel }, report, log))
 }
 
 /// The target with the settings that the kernels' `target-features` ask for. A code object has one set of them.
@@ -91,18 +170,4 @@ fn with_module_features(target: Target, module: &Module) -> Result<Target, Error
         }
     }
     Ok(agreed.map_or(target, |(target, _)| target))
-}
-
-/// Keeps the order of the results, and reports the first error in that order.
-fn in_parallel<T: Send, R: Send>(
-    items: Vec<T>,
-    options: &Options,
-    work: impl Fn(T) -> Result<R, Error> + Sync + Send,
-) -> Result<Vec<R>, Error> {
-    let threads = options.jobs.map_or(0, |jobs| jobs.get().min(items.len()));
-    let pool = (items.len() > 1 && threads != 1).then(|| rayon::ThreadPoolBuilder::new().num_threads(threads).build());
-    match pool {
-        Some(Ok(pool)) => pool.install(|| items.into_par_iter().map(work).collect::<Vec<_>>()).into_iter().collect(),
-        _ => items.into_iter().map(work).collect(),
-    }
 }

@@ -211,6 +211,8 @@ fn write_attributes(attributes: &Attributes, out: &mut fmt::Formatter<'_>) -> fm
         ("amdgpu-implicitarg-num-bytes", text(attributes.implicit_argument_bytes)),
         ("amdgpu-ieee", attributes.ieee_mode.map(|on| on.to_string())),
         ("amdgpu-dx10-clamp", attributes.dx10_clamp.map(|on| on.to_string())),
+        ("amdgpu-memory-bound", attributes.memory_bound.then(|| "true".into())),
+        ("amdgpu-wave-limiter", attributes.wave_limiter.then(|| "true".into())),
         ("uniform-work-group-size", attributes.uniform_work_group_size.then(|| "true".into())),
         ("denormal-fp-math", (others != Denormals::Keep).then(|| mode(others))),
         ("denormal-fp-math-f32", (single != others).then(|| mode(single))),

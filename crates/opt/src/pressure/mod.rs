@@ -66,6 +66,10 @@ impl<'a> Allowance<'a> {
         Allowance { target, min_waves, max_waves, vgprs }
     }
 
+    pub fn at_most(self, vgprs: Option<u32>) -> Self {
+        Allowance { vgprs: self.vgprs.min(vgprs.unwrap_or(u32::MAX)), ..self }
+    }
+
     /// With the LDS of the variables that the body names.
     pub fn of(context: &Context<'a>, body: &Body) -> Self {
         let globals = &context.module.globals;

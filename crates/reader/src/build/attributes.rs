@@ -137,6 +137,8 @@ fn apply(attributes: &mut Attributes, single: &mut Option<Denormals>, attribute:
                 }
             }
         }
+        "amdgpu-memory-bound" => attributes.memory_bound = value == "true",
+        "amdgpu-wave-limiter" => attributes.wave_limiter = value == "true",
         "target-cpu" => attributes.target_cpu = Some(value.into()),
         "target-features" => attributes.target_features = value.into(),
         _ if !attribute.is_string => {}

@@ -15,6 +15,8 @@ pub struct Listing<'a> {
     pub address: Option<u64>,
     /// The text of the literal at an offset, if a relocation fills it.
     pub literal: &'a dyn Fn(usize) -> Option<String>,
+    /// A line to put before the instruction at an offset.
+    pub directive: &'a dyn Fn(usize) -> Option<String>,
 }
 
 /// An instruction, or a dword that is none.
@@ -73,6 +75,9 @@ impl Display for Listing<'_> {
             if let Ok(number) = labels.binary_search(&entry.start) {
                 writeln!(f, "{}{number}:", self.label_prefix)?;
             }
+            if let Some(directive) = (self.directive)(entry.start) {
+                writeln!(f, "\t{directive}")?;
+            }
             let text = self.text(entry, &labels);
             match self.address {
                 None => write!(f, "\t{text}")?,
@@ -109,7 +114,14 @@ pub fn disassemble(object: &CodeObject) -> impl Display {
             write!(
                 f,
                 "\n{name}:\n{}",
-                Listing { target, code, label_prefix, address: Some(*address), literal: &|_| None }
+                Listing {
+                    target,
+                    code,
+                    label_prefix,
+                    address: Some(*address),
+                    literal: &|_| None,
+                    directive: &|_| None
+                }
             )?;
             if let Some(kernel) = kernel {
                 writeln!(f, "\t.amdhsa_kernel {name}")?;

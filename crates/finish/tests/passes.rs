@@ -33,7 +33,7 @@ fn program<const N: usize>(blocks: [ProgramBlock; N]) -> Program {
 fn text(processor: &str, program: Program) -> String {
     let target = Target::parse(processor).unwrap();
     let finished = finish(program, &target, &Options::default()).unwrap();
-    let text = finished.assembly(&target, "L", |fixup| format!("symbol{:+}", fixup.addend)).to_string();
+    let text = finished.assembly(&target, "L", |fixup| format!("symbol{:+}", fixup.addend), |_| None).to_string();
     text.trim_end().trim_end_matches("s_endpgm").trim_end().lines().map(str::trim).collect::<Vec<_>>().join("; ")
 }
 

@@ -34,6 +34,7 @@ impl Module {
     fn write_assembly(&self, out: &mut String, instructions: &mut dyn FnMut(usize, &mut String)) -> fmt::Result {
         writeln!(out, "\t.amdgcn_target \"{}\"", self.target_id())?;
         writeln!(out, "\t.amdhsa_code_object_version {}\n\t.text", self.version as u8)?;
+        self.lines.write_files(out)?;
         for (index, function) in self.functions.iter().enumerate() {
             let name = Name(&function.name);
             begin_symbol(out, name, function.visibility(), "function", function.align())?;

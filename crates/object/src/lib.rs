@@ -10,6 +10,7 @@ mod directives;
 mod elf_file;
 mod inputs;
 mod layout;
+mod line_table;
 mod metadata;
 mod module;
 mod read;
@@ -20,6 +21,7 @@ pub use descriptor::{Descriptor, ENTRY_ALIGN, PRELOAD_PROLOGUE_BYTES};
 pub use directives::{DescriptorBuilder, reserved_sgprs};
 pub use inputs::{Input, Inputs};
 pub use layout::{Area, Image, MAX_ALIGN, MAX_STORED_BYTES, MAX_ZERO_BYTES, Place, S_NOP};
+pub use line_table::{DebugSection, LineTable, Row, SourceFile};
 pub use metadata::{Access, AddressSpace, Argument, ArgumentKind, HIDDEN_ARGUMENT_BYTES, KernelMetadata, MetadataNode};
 pub use module::{
     Contents, Data, Denormals, Fixup, FloatMode, Function, Half, Kernel, Module, Pointer, Symbol, Version, Visibility,

@@ -2,7 +2,7 @@
 
 use wavelift_isa::Target;
 
-use crate::{Argument, Inputs};
+use crate::{Argument, Inputs, LineTable};
 
 /// The code object version. For processors that are not generic, only the number differs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -27,11 +27,19 @@ pub struct Module {
     pub data: Vec<Data>,
     /// OpenCL `printf` formats, as `ID:COUNT:SIZE:...:TEXT`.
     pub printf: Vec<String>,
+    pub lines: LineTable,
 }
 
 impl Module {
     pub fn new(target: Target) -> Module {
-        Module { target, version: Version::default(), functions: Vec::new(), data: Vec::new(), printf: Vec::new() }
+        Module {
+            target,
+            version: Version::default(),
+            functions: Vec::new(),
+            data: Vec::new(),
+            printf: Vec::new(),
+            lines: LineTable::default(),
+        }
     }
 
     /// Each kernel, with its function's index.

@@ -6,7 +6,7 @@ use wavelift_isa::Target;
 
 use crate::layout::Layout;
 use crate::metadata::descriptor_name;
-use crate::{Area, Descriptor, Error, Half, Image, Module, Place, Symbol, Version, Visibility};
+use crate::{Area, DebugSection, Descriptor, Error, Half, Image, Module, Place, Symbol, Version, Visibility};
 
 /// An object before it is written. Every place in it must lie in the stored bytes of its image, symbols' apart.
 #[derive(Debug)]
@@ -19,6 +19,7 @@ pub struct Unlinked<'a> {
     pub relocations: Vec<Relocation>,
     /// The contents of the metadata note.
     pub metadata: Option<Vec<u8>>,
+    pub debug: Vec<DebugSection>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -83,7 +84,10 @@ impl Module {
         let layout = Layout::new(self)?;
         let (symbols, relocations) = (self.definitions(&layout), self.relocations(&layout));
         let (target, version, metadata) = (self.target, self.version, Some(self.metadata()));
-        Ok(Unlinked { target, version, images: layout.images, symbols, relocations, metadata })
+        let functions = &symbols[..self.functions.len()];
+        let span = functions.iter().filter_map(|it| Some(it.place?.offset + it.size)).max().unwrap_or(0);
+        let debug = self.lines.sections(functions.iter().map(|function| function.size), span);
+        Ok(Unlinked { target, version, images: layout.images, symbols, relocations, metadata, debug })
     }
 
     /// The functions, the data and then the descriptors.

@@ -3,6 +3,7 @@
 //! Both come from one list of symbols and one of relocations. Linking applies the relative relocations and leaves the
 //! loader only the pointers in data, so a module without those has no `.rela.dyn`, which tinygrad cannot load.
 
+use gimli::write::RelocationTarget;
 use object::elf;
 use object::write::elf::{FileHeader, Rel, SectionHeader, Sym};
 
@@ -15,6 +16,8 @@ struct Writer {
     images: [Image; 4],
     file: ElfFile,
     areas: [u32; 4],
+    /// The sections that have symbols of their own, which come first in the table.
+    named_sections: Vec<u32>,
 }
 
 impl Unlinked<'_> {
@@ -41,12 +44,14 @@ impl Unlinked<'_> {
         let tags = if rela.is_some() { 9 } else { 6 };
         let dynamic = writer.file.add(".dynamic", encoder.dynamic_section_header(dynstr), tags * encoder.dyn_size());
         writer.add_areas([Area::Writable, Area::Zeros], &all);
+        let debug = writer.add_debug_sections(&self);
         let locals = all.len() - exported.len();
         let [symtab, _] = writer.add_symbol_table(false, &all, locals);
         writer.file.place();
 
         writer.fill_symbol_table(dynsym, exported, 0);
         writer.fill_symbol_table(symtab, &all, locals);
+        writer.apply_to_debug_sections(&self, &debug);
         let for_loader = writer.apply(&self);
         let file = &mut writer.file;
         let mut entries = vec![
@@ -80,11 +85,12 @@ impl Unlinked<'_> {
         let all: Vec<_> = order.iter().map(|&index| &self.symbols[index]).collect();
         let locals = all.partition_point(|definition| definition.visibility == Visibility::Local);
         writer.add_areas([Area::Code, Area::ReadOnly, Area::Writable, Area::Zeros], &all);
+        writer.named_sections = writer.add_debug_sections(&self);
         let [symtab, _] = writer.add_symbol_table(false, &all, locals);
         writer.fill_symbol_table(symtab, &all, locals);
 
         let mut numbers = vec![0; order.len()];
-        (1..).zip(order).for_each(|(number, index)| numbers[index] = number);
+        (1 + self.debug.len() as u32..).zip(order).for_each(|(number, index)| numbers[index] = number);
         for (area, name) in
             [(Area::Code, ".rela.text"), (Area::ReadOnly, ".rela.rodata"), (Area::Writable, ".rela.data")]
         {
@@ -93,12 +99,21 @@ impl Unlinked<'_> {
                 let Relocation { place, kind, symbol, addend } = *relocation;
                 push_relocation(&mut bytes, place.offset, kind, numbers[symbol], addend);
             }
-            if !bytes.is_empty() {
-                let mut header = encoder().relocation_section_header(true);
-                (header.sh_flags, header.sh_link, header.sh_info) =
-                    (elf::SHF_INFO_LINK, symtab, writer.areas[area as usize]);
-                writer.file.add_bytes(name, header, bytes);
+            writer.add_relocations(name, bytes, symtab, writer.areas[area as usize]);
+        }
+        for (section, index) in self.debug.iter().zip(writer.named_sections.clone()) {
+            let mut bytes = Vec::new();
+            for relocation in &section.relocations {
+                let (kind, symbol) = match relocation.target {
+                    RelocationTarget::Symbol(function) => (RelocationKind::Absolute64, numbers[function]),
+                    RelocationTarget::Section(id) => {
+                        let earlier = self.debug.iter().take_while(|other| other.id != id).count();
+                        (RelocationKind::Absolute32, 1 + earlier as u32)
+                    }
+                };
+                push_relocation(&mut bytes, relocation.offset as u64, kind, symbol, relocation.addend);
             }
+            writer.add_relocations(&format!(".rela{}", section.id.name()), bytes, symtab, index);
         }
         writer.file.place();
         writer.file.write()
@@ -135,7 +150,7 @@ impl Writer {
         if let Some(metadata) = &object.metadata {
             file.add_bytes(".note", header, note(metadata));
         }
-        Writer { images: std::mem::take(&mut object.images), file, areas: [0; 4] }
+        Writer { images: std::mem::take(&mut object.images), file, areas: [0; 4], named_sections: Vec::new() }
     }
 
     /// Adds a section for each of `areas` that has something in it.
@@ -159,10 +174,41 @@ impl Writer {
         }
     }
 
+    fn add_debug_sections(&mut self, object: &Unlinked) -> Vec<u32> {
+        let header = || SectionHeader { sh_type: elf::SHT_PROGBITS, sh_addralign: 1, ..Default::default() };
+        object.debug.iter().map(|it| self.file.add_bytes(it.id.name(), header(), it.bytes.clone())).collect()
+    }
+
+    /// In a linked file each debug section starts at 0.
+    fn apply_to_debug_sections(&mut self, object: &Unlinked, indices: &[u32]) {
+        for (section, &index) in object.debug.iter().zip(indices) {
+            for relocation in &section.relocations {
+                let place = match relocation.target {
+                    RelocationTarget::Symbol(function) => object.symbols[function].place,
+                    RelocationTarget::Section(_) => None,
+                };
+                let value = place.map_or(0, |place| self.address(place)).wrapping_add_signed(relocation.addend);
+                let size = relocation.size.into();
+                self.file.section(index).bytes[relocation.offset..][..size]
+                    .copy_from_slice(&value.to_le_bytes()[..size]);
+            }
+        }
+    }
+
+    /// Adds the relocations of a section, if it has any.
+    fn add_relocations(&mut self, name: &str, table: Vec<u8>, symtab: u32, section: u32) {
+        if !table.is_empty() {
+            let mut header = encoder().relocation_section_header(true);
+            (header.sh_flags, header.sh_link, header.sh_info) = (elf::SHF_INFO_LINK, symtab, section);
+            self.file.add_bytes(name, header, table);
+        }
+    }
+
     /// Adds a symbol table, still empty, and its strings.
     fn add_symbol_table(&mut self, dynamic: bool, definitions: &[&Definition], locals: usize) -> [u32; 2] {
-        let (encoder, locals) = (encoder(), locals as u32 + 1);
-        let (size, mut strings) = ((definitions.len() as u64 + 1) * encoder.sym_size(), Strings::new());
+        let leading = 1 + self.named_sections.len();
+        let (encoder, locals) = (encoder(), (leading + locals) as u32);
+        let (size, mut strings) = ((leading + definitions.len()) as u64 * encoder.sym_size(), Strings::new());
         for definition in definitions {
             strings.add(&definition.name);
         }
@@ -181,6 +227,12 @@ impl Writer {
     fn fill_symbol_table(&mut self, table: u32, definitions: &[&Definition], locals: usize) {
         let (mut bytes, mut st_name) = (Vec::with_capacity(self.file.section(table).header.sh_size as usize), 1);
         encoder().null_symbol(&mut bytes);
+        for &section in &self.named_sections {
+            let st_info = elf::SymbolInfo::new(elf::STB_LOCAL, elf::STT_SECTION);
+            let (section, st_other, st_shndx) = (Some(section), elf::SymbolOther(0), elf::SHN_UNDEF);
+            encoder()
+                .symbol(&mut bytes, &Sym { section, st_name: 0, st_info, st_other, st_shndx, st_value: 0, st_size: 0 });
+        }
         for (index, definition) in definitions.iter().enumerate() {
             let binding = match definition.is_weak {
                 _ if index < locals => elf::STB_LOCAL,

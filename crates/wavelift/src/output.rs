@@ -3,9 +3,9 @@
 use std::fmt::Write;
 
 use wavelift_finish::Finished;
-use wavelift_ir::{Error, Module};
+use wavelift_ir::{Error, Lines, Location, Module};
 use wavelift_isa::Target;
-use wavelift_object::{self as object, Fixup, Half, Version};
+use wavelift_object::{self as object, Fixup, Half, LineTable, Row, SourceFile, Version};
 
 use crate::Emit;
 use crate::symbols::Symbols;
@@ -44,6 +44,7 @@ pub fn write(module: &Module, target: Target, functions: &[CompiledFunction], em
     }
     object.data = symbols.into_data()?;
     object.printf = module.printf_formats.clone();
+    object.lines = line_table(&module.lines, functions);
 
     let written = match emit {
         Emit::Hsaco => object.link(),
@@ -53,14 +54,34 @@ pub fn write(module: &Module, target: Target, functions: &[CompiledFunction], em
     written.map_err(|error| Error::new(line_of(module, &error), error.to_string()))
 }
 
+/// Code that has no location counts with the code before it, or at a function's start with the code after it.
+fn line_table(lines: &Lines, functions: &[CompiledFunction]) -> LineTable {
+    let rows = |function: &CompiledFunction| {
+        let located = function.code.origins.iter().filter_map(|&(offset, line)| {
+            lines.location(line).map(|Location { file, line, column }| Row { offset, file, line, column })
+        });
+        let mut rows: Vec<Row> = located.collect();
+        rows.dedup_by_key(|row| (row.file, row.line, row.column));
+        rows.iter_mut().take(1).for_each(|first| first.offset = 0);
+        rows
+    };
+    let files = lines.files().iter().map(|it| SourceFile { directory: it.directory.clone(), name: it.name.clone() });
+    LineTable { files: files.collect(), rows: functions.iter().map(rows).collect() }
+}
+
 fn assembly(object: &object::Module, functions: &[CompiledFunction]) -> Result<String, object::Error> {
     object.assembly(|index, text| {
         let fixups = &object.functions[index].fixups;
         let spell = |fixup: &wavelift_finish::Fixup| {
             object.fixup_text(&fixups[fixups.partition_point(|placed| placed.offset < fixup.offset)])
         };
+        let rows = &object.lines.rows[index];
+        let directive = |offset| {
+            let row = rows[..rows.partition_point(|row| row.offset as usize <= offset)].last();
+            row.filter(|row| row.offset as usize == offset).map(Row::to_string)
+        };
         let labels = format!(".LBB{index}_");
-        write!(text, "{}", functions[index].code.assembly(&object.target, &labels, spell))
+        write!(text, "{}", functions[index].code.assembly(&object.target, &labels, spell, directive))
             .expect("our own code decodes");
     })
 }

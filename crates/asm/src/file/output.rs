@@ -64,7 +64,15 @@ impl<'a> Assembler<'a> {
             Some(Relocation { place: place(location)?, kind, symbol: numbers[symbol], addend })
         });
         let (relocations, metadata) = (relocations.collect(), self.metadata.map(|metadata| metadata.0));
-        Ok(Unlinked { target: self.parser.target, version: self.version, images, symbols, relocations, metadata })
+        Ok(Unlinked {
+            target: self.parser.target,
+            version: self.version,
+            images,
+            symbols,
+            relocations,
+            metadata,
+            debug: Vec::new(),
+        })
     }
 
     /// Where a label, or another name for one, is.

@@ -280,6 +280,12 @@ bitflags::bitflags! {
         const SYNC_GLOBAL = 1 << 22;
         /// A loaded pointer that was a `noalias` parameter: what it points to is reached through no other pointer.
         const NOALIAS = 1 << 23;
+        /// A loaded pointer that was a `readonly` parameter.
+        const READONLY = 1 << 27;
+
+        /// On the branch that closes a loop: whether it is to be unrolled.
+        const UNROLL = 1 << 28;
+        const NO_UNROLL = 1 << 29;
     }
 }
 

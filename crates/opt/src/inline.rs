@@ -12,10 +12,22 @@ use wavelift_ir::{
 
 use crate::emit::{Emit, Plain, Values};
 use crate::lower::memory;
-use crate::symbols;
+use crate::{Context, cfg, simplify, sroa, symbols};
 
 /// The most instructions that inlining may add to one function.
 const MAX_GROWTH: u64 = 1 << 22;
+
+/// Tidies a function once, before it is copied for each call. The device libraries choose between versions of their
+/// code by constants; with those folded, the versions for other processors and what only they call are never copied.
+pub fn prepare_callee(context: &Context, body: &mut Body) -> Result<(), Error> {
+    if context.function.is_kernel {
+        return Ok(());
+    }
+    body.remove_unreachable_blocks();
+    sroa::promote(body);
+    simplify::simplify(context, body)?;
+    cfg::merge_blocks(context, body)
+}
 
 pub fn inline(module: &mut Module) -> Result<(), Error> {
     if module.functions.iter().all(|function| function.is_kernel || function.body.is_none()) {

@@ -1,19 +1,26 @@
 //! Passes that link, optimise and prepare the IR.
 
+mod address_spaces;
+mod addresses;
 mod cfg;
+mod cost;
 mod emit;
 mod expand;
+mod forwarding;
 mod guard;
 mod hints;
 mod inline;
 mod log;
+mod loops;
 mod lower;
 mod manager;
 mod no_clobber;
+mod pairing;
 mod pass;
 pub mod pressure;
 pub mod scalarize;
 mod simplify;
+mod sroa;
 mod symbols;
 mod workers;
 
@@ -30,18 +37,30 @@ pub use workers::Workers;
 /// What selection needs done, in order. Each pass says what it guarantees.
 pub const PREPARE: &[Pass] = &[
     Pass::on_module("amdgpu-perf-hint", hints::annotate).optional(),
+    Pass::on_body("prepare-callees", inline::prepare_callee).optional(),
     Pass::on_module("inline", |module, _| inline::inline(module)),
     Pass::on_module("globaldce", |module, _| symbols::remove_unused(module)),
-    Pass::on_body("amdgpu-annotate-uniform", no_clobber::mark_loads),
     Pass::on_body("amdgpu-lower-kernel-arguments", lower::kernel_arguments::lower),
     Pass::on_body("split-aggregates", lower::aggregates::split),
     Pass::on_body("amdgpu-lower-intrinsics", lower::intrinsics::lower),
+    Pass::on_body("unreachableblockelim", cfg::remove_unreachable),
+    Pass::on_body("sroa", sroa::sroa).optional(),
+    Pass::on_body("simplify", simplify::simplify).optional(),
+    Pass::on_body("simplifycfg", cfg::simplify_cfg).optional(),
+    Pass::on_body("loop-rotate", loops::rotate::rotate).optional(),
+    Pass::on_body("loop-unroll", loops::unroll::unroll).optional(),
+    Pass::on_body("amdgpu-promote-alloca", sroa::indexed::promote).guarded().only_if(sroa::has_variables),
+    Pass::on_body("forward-memory", forwarding::forward).optional(),
+    Pass::on_body("infer-address-spaces", address_spaces::infer).optional(),
+    Pass::on_body("amdgpu-annotate-uniform", no_clobber::mark_loads),
     Pass::on_body("atomic-expand", lower::atomics::expand),
     Pass::on_body("lower-switch", cfg::switches::lower),
     Pass::on_body("unreachableblockelim", cfg::remove_unreachable),
     Pass::on_body("scalarizer", |context, body| scalarize::scalarize(body, context.target)),
     Pass::on_body("expand", expand::expand),
+    Pass::on_body("regroup-addresses", addresses::regroup).optional(),
     Pass::on_body("simplify", simplify::simplify),
+    Pass::on_body("slp-vectorizer", pairing::pair).optional(),
     Pass::on_body("merge-blocks", cfg::merge_blocks),
     Pass::on_body("fix-irreducible", cfg::irreducible::fix),
     Pass::on_body("mergereturn", cfg::merge_returns),

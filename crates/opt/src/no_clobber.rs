@@ -1,7 +1,7 @@
 //! Marks the loads from global memory that nothing in the kernel can have written before.
 //!
-//! The scalar cache does not see vector stores, so only such a load may be a scalar load. The pass needs parameters
-//! that have not been lowered yet to know which are `readonly`.
+//! The scalar cache does not see vector stores, so only such a load may be a scalar load. A load from memory that the
+//! kernel does not write at all is marked as invariant besides.
 
 use cranelift_entity::EntityRef;
 use rustc_hash::FxHashSet;
@@ -81,6 +81,7 @@ pub fn mark_loads(context: &Context, body: &mut Body) -> Result<(), Error> {
         Object::Own(value) if let Op::Param(index) = body[value].op => {
             context.function.params[index as usize].flags.contains(ParamFlags::READONLY)
         }
+        Object::Own(value) => body[value].flags.contains(Flags::READONLY),
         Object::Global(index) => context.module.globals[index as usize].is_constant,
         _ => false,
     };
@@ -106,6 +107,9 @@ pub fn mark_loads(context: &Context, body: &mut Body) -> Result<(), Error> {
             }
         }
     }
-    marks.into_iter().for_each(|(value, flags)| body[value].flags |= flags);
+    for (value, flags) in marks {
+        let is_never_written = !written.may_hold(objects.of(body.operand(value, 0)));
+        body[value].flags |= if is_never_written { flags | Flags::INVARIANT } else { flags };
+    }
     Ok(())
 }

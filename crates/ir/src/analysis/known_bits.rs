@@ -4,6 +4,7 @@
 
 use cranelift_entity::EntityRef;
 
+use super::Counter;
 use crate::{Block, Body, Function, Intrinsic, Module, Op, Symbol, Value, low_mask, sign_extend};
 
 /// What is known of a scalar of at most 64 bits. Of any other value, nothing is.
@@ -160,7 +161,8 @@ impl<'a> KnownBits<'a> {
     pub fn compute(module: &'a Module, function: &'a Function, body: &Body, order: &[Block]) -> Self {
         let mut known = KnownBits::new(module, function, body);
         for &block in order {
-            body[block].phis.iter().chain(&body[block].insts).for_each(|&value| _ = known.update(body, value));
+            body[block].phis.iter().for_each(|&phi| known.update_phi(body, block, phi));
+            body[block].insts.iter().for_each(|&value| _ = known.update(body, value));
         }
         known
     }
@@ -200,6 +202,15 @@ impl<'a> KnownBits<'a> {
         }
         self.table[value.index()] = bits;
         bits
+    }
+
+    /// Like `update`, but it also finds the bounds of a loop's counter.
+    pub fn update_phi(&mut self, body: &Body, block: Block, phi: Value) {
+        self.update(body, phi);
+        if let Some(counter) = Counter::of(body, block, phi) {
+            let [start, limit] = [counter.induction.start, counter.limit].map(|value| self.of(body, value).max());
+            self.assume_at_most(phi, counter.most(body, start, limit).unwrap_or(u64::MAX));
+        }
     }
 
     /// Adds a bound that the operands do not show, to an instruction that has been through `update`.
@@ -246,7 +257,7 @@ impl<'a> KnownBits<'a> {
                 }
                 Bits::new(width, zero, one)
             }
-            Op::Bitcast | Op::LastValue | Op::Intrinsic(Intrinsic::Readfirstlane) => operand(0)?,
+            Op::Bitcast | Op::Freeze | Op::LastValue | Op::Intrinsic(Intrinsic::Readfirstlane) => operand(0)?,
             Op::ExtractElement if body[operands[0]].op == Op::Bitcast => {
                 let (whole, lane) = (known(body.operand(operands[0], 0))?, body.as_constant(operands[1])?);
                 let position = Bits::constant(64, lane.saturating_mul(width.into()));

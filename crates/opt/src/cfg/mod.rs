@@ -1,49 +1,89 @@
-//! Passes that give the control-flow graph the shape that selection needs.
+//! Passes that tidy the control-flow graph, and give it the shape that selection needs.
 //!
-//! After them the graph is reducible and has at most one block that leaves the function. A loop's header has two
+//! In the end the graph is reducible and has at most one block that leaves the function. A loop's header has two
 //! predecessors, its preheader and its latch. The successors of a `Branch` differ, and have no other predecessor and
 //! no phi.
 
+pub mod copy;
+mod flatten;
 pub mod irreducible;
 pub mod switches;
+mod threading;
 
 use wavelift_ir::analysis::Dominators;
 use wavelift_ir::{Block, Body, Error, Op, Type, Value};
 
 use crate::Context;
+use crate::simplify::simplify;
+
+const MOST_THREADING_ROUNDS: usize = 3;
 
 pub fn remove_unreachable(_: &Context, body: &mut Body) -> Result<(), Error> {
     body.remove_unreachable_blocks();
     Ok(())
 }
 
+/// Threads jumps, joins blocks and turns short branches into selects.
+pub fn simplify_cfg(context: &Context, body: &mut Body) -> Result<(), Error> {
+    if body.blocks.len() == 1 {
+        return Ok(());
+    }
+    flatten::flatten(body);
+    // An edge that has been threaded may settle the branch after the next, too.
+    for _ in 0..MOST_THREADING_ROUNDS {
+        if !threading::thread(body) {
+            break;
+        }
+        simplify(context, body)?;
+        flatten::flatten(body);
+    }
+    Ok(())
+}
+
 /// Joins a block to its only predecessor, if it is that one's only successor.
 pub fn merge_blocks(_: &Context, body: &mut Body) -> Result<(), Error> {
-    let follower = |body: &Body, block: Block| match body[block].succs[..] {
-        [next] if next != block && body[next].preds.len() == 1 => Some(next),
-        _ => None,
-    };
-    let mut changed = false;
     for block in body.blocks.keys() {
         // Start at the head of a chain, so that each instruction moves once.
         if matches!(body[block].preds[..], [pred] if follower(body, pred).is_some()) {
             continue;
         }
         while let Some(next) = follower(body, block) {
-            remove_phis_of_one(body, next);
-            let insts = std::mem::take(&mut body[next].insts);
-            body[block].insts.pop();
-            body[block].insts.extend(insts);
-            body[next].preds.clear();
-            body.move_successors(next, block);
-            changed = true;
+            absorb(body, block, next);
         }
     }
-    if changed {
-        body.resolve_aliases();
-        body.remove_unreachable_blocks();
-    }
+    body.resolve_aliases();
+    body.remove_unreachable_blocks();
     Ok(())
+}
+
+/// The block's only successor, if that has no other predecessor.
+fn follower(body: &Body, block: Block) -> Option<Block> {
+    match body[block].succs[..] {
+        [next] if next != block && body[next].preds.len() == 1 => Some(next),
+        _ => None,
+    }
+}
+
+/// Appends its follower to a block, and leaves that one unreachable.
+fn absorb(body: &mut Body, block: Block, next: Block) {
+    remove_phis_of_one(body, next);
+    let insts = std::mem::take(&mut body[next].insts);
+    body[block].insts.pop();
+    body[block].insts.extend(insts);
+    body[next].preds.clear();
+    body.move_successors(next, block);
+}
+
+/// Turns a branch or a switch into a jump to one of its targets.
+pub fn take_only(body: &mut Body, block: Block, taken: Block) {
+    let terminator = body.terminator(block);
+    body[terminator].op = Op::Jump;
+    body.set_operands(terminator, &[]);
+    let mut targets = std::mem::replace(&mut body[block].succs, [taken].into_iter().collect());
+    targets.sort_unstable();
+    for edges in targets.chunk_by(|a, b| a == b).filter(|&edges| edges != [taken]) {
+        body.replace_predecessor(edges[0], block, if edges[0] == taken { std::slice::from_ref(&block) } else { &[] });
+    }
 }
 
 /// Of a block with one predecessor.

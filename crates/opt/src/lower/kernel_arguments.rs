@@ -75,6 +75,7 @@ pub fn lower(context: &Context, body: &mut Body) -> Result<(), Error> {
         };
         if param.flags & (ParamFlags::NOALIAS | ParamFlags::BYREF) == ParamFlags::NOALIAS {
             out.0.body[argument].flags |= Flags::NOALIAS;
+            out.0.body[argument].flags.set(Flags::READONLY, param.flags.contains(ParamFlags::READONLY));
         }
         out.0.body.replace(value, argument);
     }

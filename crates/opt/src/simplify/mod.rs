@@ -1,24 +1,29 @@
 //! Folds constants, applies identities, numbers values and drops dead code, in one pass in dominator order.
 //!
-//! It moves no instruction. A branch on a constant becomes a jump, and what only that branch reached is removed.
+//! It moves no instruction. A branch on a constant becomes a jump, and what only that branch reached is removed. No rule
+//! makes an operation that the target lacks out of ones that it has, so the pass may also run after `expand`.
 
+mod bitwise;
+mod casts;
+mod compare;
+mod float;
+mod integer;
+mod launch;
 mod numbering;
 mod rules;
 
 use cranelift_entity::EntityRef;
-use wavelift_ir::analysis::{Dominators, KnownBits};
+use wavelift_ir::analysis::Dominators;
 use wavelift_ir::{Block, Body, Denormals, Error, FloatFormat, Function, Op, Scalar, Type, Value, evaluate};
 
-use crate::Context;
-use numbering::Numbering;
-use rules::{Outcome, Rules};
+use crate::{Context, cfg};
+use rules::Rules;
 
 pub fn simplify(context: &Context, body: &mut Body) -> Result<(), Error> {
     let dominators = Dominators::compute(body);
-    let mut numbering = Numbering::new(body, &dominators);
     // By block, once it has been visited.
     let mut is_live = vec![None; body.blocks.len()];
-    let mut rules = Rules { known: KnownBits::new(context.module, context.function, body), context, body };
+    let mut rules = Rules::new(context, body, &dominators);
     let mut has_folded = false;
     for &block in &dominators.preorder {
         if has_folded && block != Body::ENTRY {
@@ -30,27 +35,17 @@ pub fn simplify(context: &Context, body: &mut Body) -> Result<(), Error> {
             }
         }
         // In a cycle that nothing enters any more, folding phis could make a value its own operand.
-        if rules.body[block].preds.iter().any(|pred| is_live[pred.index()].is_some()) {
-            for at in 0..rules.body[block].phis.len() {
-                rules.phi(rules.body[block].phis[at]);
-            }
-        }
+        let is_entered = rules.body[block].preds.iter().any(|pred| is_live[pred.index()].is_some());
         is_live[block.index()] = Some(true);
-        for at in 0..rules.body[block].insts.len() {
-            let value = rules.body[block].insts[at];
-            rules.body.resolve_operands(value);
-            let equal = loop {
-                match rules.apply(value) {
-                    Outcome::Changed => {}
-                    Outcome::Equals(other) => break Some(other),
-                    Outcome::Unchanged => break numbering.find_or_add(rules.body, block, value),
-                }
-            };
-            if let Some(other) = equal {
-                rules.body.replace(value, other);
-            }
+        rules.block(block, is_entered);
+        if let Some(taken) = only_target(rules.body, block) {
+            cfg::take_only(rules.body, block, taken);
+            has_folded = true;
         }
-        has_folded |= fold_branch(rules.body, block);
+    }
+    // A loop's phi may have turned out to get only itself from the back edge.
+    for &block in dominators.preorder.iter().filter(|block| !has_folded && is_live[block.index()] == Some(true)) {
+        (0..rules.body[block].phis.len()).for_each(|at| rules.fold_phi(block, rules.body[block].phis[at]));
     }
     body.resolve_aliases();
     if has_folded {
@@ -60,19 +55,17 @@ pub fn simplify(context: &Context, body: &mut Body) -> Result<(), Error> {
     Ok(())
 }
 
-/// Turns a branch that can go only one way into a jump.
-fn fold_branch(body: &mut Body, block: Block) -> bool {
-    let (branch, &[if_true, if_false]) = (body.terminator(block), &body[block].succs[..]) else { return false };
-    let (taken, other) = match (body[branch].op, body[body.operand(branch, 0)].op) {
-        (Op::Branch, Op::Const(0) | Op::Undef) => (if_false, if_true),
-        (Op::Branch, condition) if condition == Op::Const(1) || if_true == if_false => (if_true, if_false),
-        _ => return false,
+/// Where a branch or a switch goes, if it can go only one way.
+fn only_target(body: &Body, block: Block) -> Option<Block> {
+    let (terminator, targets) = (body.terminator(block), &body[block].succs);
+    let (selector, cases) = body.operands(terminator).split_first()?;
+    let position = match (body[terminator].op, body[*selector].op) {
+        (Op::Branch, Op::Const(0) | Op::Undef) => 1,
+        (Op::Branch, condition) if condition == Op::Const(1) || targets[0] == targets[1] => 0,
+        (Op::Switch, Op::Const(_)) => cases.iter().position(|case| case == selector).map_or(0, |at| at + 1),
+        _ => return None,
     };
-    body[branch].op = Op::Jump;
-    body.set_operands(branch, &[]);
-    body[block].succs = [taken].into_iter().collect();
-    body.replace_predecessor(other, block, if taken == other { std::slice::from_ref(&block) } else { &[] });
-    true
+    Some(targets[position])
 }
 
 /// Whether the function is sure to keep denormals of this type.

@@ -8,12 +8,13 @@ use std::hash::BuildHasher;
 use cranelift_entity::packed_option::PackedOption;
 use rustc_hash::FxBuildHasher;
 use wavelift_ir::analysis::Dominators;
-use wavelift_ir::{Block, Body, Effect, Flags, Op, Value};
+use wavelift_ir::{AddressSpace, Block, Body, Effect, Flags, Op, Value};
 
 pub struct Numbering<'a> {
     dominators: &'a Dominators,
-    /// Open addressing, with room for every instruction.
+    /// Open addressing, with room for every instruction and some new ones.
     slots: Vec<(PackedOption<Value>, Block)>,
+    room: usize,
 }
 
 #[derive(PartialEq)]
@@ -30,23 +31,30 @@ fn reach(body: &Body, value: Value) -> Reach {
         Op::Intrinsic(intrinsic) if intrinsic.is_convergent() || intrinsic.is_second_result() => Reach::Block,
         // These cost little or nothing to repeat, and would keep a second form of a value in registers.
         Op::ExtractElement | Op::BuildVector | Op::Bitcast => Reach::Block,
-        Op::Load(access) if access.is_plain() && body[value].flags.contains(Flags::INVARIANT) => Reach::Dominated,
+        Op::Load(access) if access.is_plain() && is_unchanging(body, value) => Reach::Dominated,
         Op::Load(_) | Op::Alloca { .. } | Op::LastValue => Reach::Nowhere,
         op if op.has_effects() => Reach::Nowhere,
         _ => Reach::Dominated,
     }
 }
 
+/// Whether nothing can have written what a load reads since the kernel began.
+fn is_unchanging(body: &Body, load: Value) -> bool {
+    body[load].flags.intersects(Flags::INVARIANT | Flags::NO_CLOBBER)
+        || body.ty(body.operand(load, 0)).address_space() == AddressSpace::CONSTANT
+}
+
 impl<'a> Numbering<'a> {
     pub fn new(body: &Body, dominators: &'a Dominators) -> Self {
         let count: usize = body.blocks.values().map(|block| block.insts.len()).sum();
-        Numbering { dominators, slots: vec![(None.into(), Body::ENTRY); (count + count / 2 + 1).next_power_of_two()] }
+        let size = (count + count / 2 + 16).next_power_of_two();
+        Numbering { dominators, slots: vec![(None.into(), Body::ENTRY); size], room: size - size / 8 }
     }
 
     /// The instruction that is found keeps only the assumptions that both make.
     pub fn find_or_add(&mut self, body: &mut Body, block: Block, value: Value) -> Option<Value> {
         let reach = reach(body, value);
-        if reach == Reach::Nowhere {
+        if reach == Reach::Nowhere || self.room == 0 {
             return None;
         }
         let key = |value: Value| (body[value].op, body.ty(value), body.operands(value));
@@ -58,6 +66,7 @@ impl<'a> Numbering<'a> {
         let (earlier, home) = self.slots[at];
         let is_available = home == block || reach == Reach::Dominated && self.dominators.dominates(home, block);
         let Some(earlier) = earlier.expand().filter(|_| is_available) else {
+            self.room -= usize::from(self.slots[at].0.is_none());
             self.slots[at] = (value.into(), block);
             return None;
         };

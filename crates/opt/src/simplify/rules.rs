@@ -1,13 +1,19 @@
-//! The identities. A rule finds a value that equals an instruction's, or rewrites the instruction in place; it never
-//! adds one.
+//! Applies the identities, and gives the means to write them.
+//!
+//! A rule finds a value that equals an instruction's, or rewrites the instruction in place. It may add instructions
+//! before it, which are simplified in turn. Every rewrite makes the expression smaller or moves a constant outwards, so
+//! there is an end to them.
 
-use wavelift_ir::analysis::{Bits, KnownBits};
-use wavelift_ir::{
-    Body, Contents, Flags, FloatFormat, IntTest, Intrinsic, Op, Symbol, Type, Value, low_mask, sign_extend,
-};
+use cranelift_entity::EntityRef;
+use wavelift_ir::analysis::{Bits, Dominators, KnownBits};
+use wavelift_ir::{Block, Body, Flags, Inst, Op, Type, Value};
 
-use super::{fold, keeps_denormals};
+use super::fold;
+use super::numbering::Numbering;
 use crate::Context;
+
+/// How deep rules may nest by adding instructions.
+const MOST_DEPTH: u32 = 6;
 
 pub enum Outcome {
     Unchanged,
@@ -20,20 +26,141 @@ use Outcome::{Changed, Equals, Unchanged};
 pub struct Rules<'a> {
     pub context: &'a Context<'a>,
     pub body: &'a mut Body,
-    pub known: KnownBits<'a>,
+    known: KnownBits<'a>,
+    dominators: &'a Dominators,
+    numbering: Numbering<'a>,
+    /// By value, up to 255. It is an estimate, good only for judging whether a rewrite pays.
+    uses: Vec<u8>,
+    /// By value that has been visited.
+    homes: Vec<Option<Block>>,
+    /// By truth value: the last block that was entered by a branch on it, and what it is there.
+    outcomes: Vec<Option<(Block, bool)>>,
+    block: Block,
+    /// The block's instructions so far.
+    insts: Vec<Value>,
+    line: u32,
+    depth: u32,
 }
 
-impl Rules<'_> {
-    pub fn phi(&mut self, phi: Value) {
-        self.body.resolve_operands(phi);
-        let mut others = self.body.operands(phi).iter().copied().filter(|&operand| operand != phi);
-        match others.next() {
-            Some(first) if others.all(|other| other == first) => self.body.replace(phi, first),
-            _ => drop(self.known.update(self.body, phi)),
+impl<'a> Rules<'a> {
+    pub fn new(context: &'a Context<'a>, body: &'a mut Body, dominators: &'a Dominators) -> Self {
+        let mut uses = vec![0u8; body.value_count()];
+        for operand in body.placed().flat_map(|value| body.operands(value)) {
+            uses[operand.index()] = uses[operand.index()].saturating_add(1);
+        }
+        Rules {
+            known: KnownBits::new(context.module, context.function, body),
+            numbering: Numbering::new(body, dominators),
+            homes: vec![None; uses.len()],
+            outcomes: vec![None; if body.blocks.len() > 1 { uses.len() } else { 0 }],
+            uses,
+            context,
+            body,
+            dominators,
+            block: Body::ENTRY,
+            insts: Vec::new(),
+            line: 0,
+            depth: 0,
         }
     }
 
-    pub fn apply(&mut self, value: Value) -> Outcome {
+    pub fn block(&mut self, block: Block, folds_phis: bool) {
+        self.block = block;
+        self.note_outcome();
+        for at in 0..if folds_phis { self.body[block].phis.len() } else { 0 } {
+            let phi = self.body[block].phis[at];
+            self.fold_phi(block, phi);
+            self.known.update_phi(self.body, block, phi);
+            self.homes[phi.index()] = Some(block);
+        }
+        for at in 0..self.body[block].insts.len() {
+            let value = self.body[block].insts[at];
+            self.line = self.body[value].line;
+            self.body.resolve_operands(value);
+            self.homes[value.index()] = Some(block);
+            let equal = self.settle(value);
+            if equal != value {
+                self.body.replace(value, equal);
+                let gained = self.uses[value.index()];
+                self.uses.get_mut(equal.index()).into_iter().for_each(|uses| *uses = uses.saturating_add(gained));
+            }
+        }
+        self.body[block].insts.clear();
+        self.body[block].insts.append(&mut self.insts);
+    }
+
+    fn note_outcome(&mut self) {
+        let [pred] = self.body[self.block].preds[..] else { return };
+        let branch = self.body.terminator(pred);
+        if self.op(branch) == Op::Branch
+            && let Some(outcome) = self.outcomes.get_mut(self.body.operand(branch, 0).index())
+        {
+            *outcome = Some((self.block, self.body[pred].succs[0] == self.block));
+        }
+    }
+
+    /// What a truth value must be for the current block to have been reached.
+    pub fn outcome(&self, condition: Value) -> Option<bool> {
+        let (block, holds) = (*self.outcomes.get(condition.index())?)?;
+        self.dominators.dominates(block, self.block).then_some(holds)
+    }
+
+    /// Replaces a phi that only ever has one value. Undefined operands count as that value where it is available.
+    pub fn fold_phi(&mut self, block: Block, phi: Value) {
+        if self.op(phi) != Op::Phi {
+            return;
+        }
+        self.body.resolve_operands(phi);
+        let operands = self.body.operands(phi);
+        let is_undefined = |operand: Value| self.op(operand) == Op::Undef;
+        let mut others = operands.iter().copied().filter(|&operand| operand != phi && !is_undefined(operand));
+        let undefined = operands.iter().copied().find(|&operand| is_undefined(operand));
+        let Some(first) = others.next().or(undefined) else { return };
+        let home = self.homes.get(first.index()).copied().flatten();
+        let is_available = self.op(first).is_floating()
+            || home.is_some_and(|home| home != block && self.dominators.dominates(home, block));
+        if others.all(|other| other == first) && (undefined.is_none() || is_available) {
+            self.body.replace(phi, first);
+        }
+    }
+
+    /// Gives a value that equals the instruction's. If that is its own, the instruction has been added to the block.
+    fn settle(&mut self, value: Value) -> Value {
+        loop {
+            match if self.depth < MOST_DEPTH { self.apply(value) } else { Unchanged } {
+                Changed => {}
+                Equals(other) => return other,
+                Unchanged => break,
+            }
+        }
+        self.numbering.find_or_add(self.body, self.block, value).unwrap_or_else(|| {
+            self.insts.push(value);
+            value
+        })
+    }
+
+    /// Adds an instruction before the one that is being rewritten.
+    pub fn add(&mut self, op: Op, ty: Type, operands: &[Value]) -> Value {
+        let mut inst = Inst::new(op, ty);
+        inst.line = self.line;
+        let value = self.body.create(inst, operands);
+        self.depth += 1;
+        let equal = self.settle(value);
+        self.depth -= 1;
+        equal
+    }
+
+    /// Whether the value will probably go when the instruction at hand stops using it.
+    pub fn has_one_use(&self, value: Value) -> bool {
+        self.uses.get(value.index()).is_none_or(|&uses| uses <= 1)
+    }
+
+    /// The operands of `value`, if it is an `op` of two.
+    pub fn pair(&self, value: Value, op: Op) -> Option<(Value, Value)> {
+        Some((self.source(value, op)?, self.body.operand(value, 1)))
+    }
+
+    fn apply(&mut self, value: Value) -> Outcome {
         let (op, ty) = (self.body[value].op, self.body.ty(value));
         let operands = self.body.operands(value);
         let count = operands.len().min(3);
@@ -56,300 +183,61 @@ impl Rules<'_> {
             Op::Bitcast => self.bitcast(value, a),
             Op::ExtractElement => self.extract(a, b),
             Op::BuildVector => self.build(value),
-            // An undefined value is the only one whose uses could disagree.
-            Op::Freeze if self.op(a) == Op::Undef => Equals(self.body.zero(ty)),
-            Op::Freeze => Equals(a),
+            Op::Freeze => self.freeze(a),
+            Op::Branch => self.branch(value, a),
+            Op::AddrSpaceCast
+                if self.source(a, op).is_some_and(|x| self.body.ty(x) == ty && ty.bits() <= self.body.ty(a).bits()) =>
+            {
+                Equals(self.body.operand(a, 0))
+            }
             _ if !ty.fits_constant() => Unchanged,
             Op::Load(access) if access.is_plain() => self.load(ty, a).map_or(Unchanged, |bits| self.constant(ty, bits)),
             Op::ICmp(test) => self.compare(value, test, a, b),
             Op::Trunc | Op::ZExt | Op::SExt => self.resize(value, a),
             _ if ty.is_float() => self.float(value, a, b),
             Op::Intrinsic(intrinsic) => self.intrinsic(intrinsic, a, b, c),
-            _ if op.is_binary() || op == Op::PtrAdd => self.integer(value, a, b),
+            Op::And | Op::Or | Op::Xor => self.bitwise(value, a, b),
+            Op::Shl | Op::LShr | Op::AShr => self.shift(value, a, b),
+            Op::UDiv | Op::SDiv | Op::URem | Op::SRem => self.division(value, a, b),
+            Op::Add | Op::PtrAdd | Op::Sub | Op::Mul => self.arithmetic(value, a, b),
             _ => Unchanged,
         }
     }
 
-    fn op(&self, value: Value) -> Op {
+    pub fn op(&self, value: Value) -> Op {
         self.body[value].op
     }
 
-    fn bits(&self, value: Value) -> Bits {
+    pub fn bits(&self, value: Value) -> Bits {
         self.known.of(self.body, value)
     }
 
-    fn constant(&mut self, ty: Type, bits: u64) -> Outcome {
+    pub fn constant(&mut self, ty: Type, bits: u64) -> Outcome {
         Equals(self.body.constant(ty, bits))
     }
 
     /// The first operand of `value`, if it is an `op`.
-    fn source(&self, value: Value, op: Op) -> Option<Value> {
+    pub fn source(&self, value: Value, op: Op) -> Option<Value> {
         (self.op(value) == op).then(|| self.body.operand(value, 0))
     }
 
     /// The operands of `value`, if it is an `op` of something and a constant.
-    fn with_constant(&self, value: Value, op: Op) -> Option<(Value, u64)> {
+    pub fn with_constant(&self, value: Value, op: Op) -> Option<(Value, u64)> {
         Some((self.source(value, op)?, self.body.as_constant(self.body.operand(value, 1))?))
     }
 
     /// Rewrites an instruction, which keeps those of its flags that are in `flags`.
-    fn rewrite(&mut self, value: Value, op: Op, flags: Flags, operands: &[Value]) -> Outcome {
+    pub fn rewrite(&mut self, value: Value, op: Op, flags: Flags, operands: &[Value]) -> Outcome {
         self.body[value].op = op;
         self.body[value].flags &= flags;
         self.body.set_operands(value, operands);
         Changed
     }
 
-    fn rewrite_with_constant(&mut self, value: Value, op: Op, flags: Flags, a: Value, bits: u64) -> Outcome {
+    pub fn rewrite_with_constant(&mut self, value: Value, op: Op, flags: Flags, a: Value, bits: u64) -> Outcome {
         let ty = self.body.ty(a);
         let constant = self.body.constant(if op == Op::PtrAdd { ty.index_type() } else { ty }, bits);
         self.rewrite(value, op, flags, &[a, constant])
-    }
-
-    fn integer(&mut self, value: Value, a: Value, b: Value) -> Outcome {
-        let (op, ty, x, y) = (self.op(value), self.body.ty(value), self.bits(a), self.bits(b));
-        match op {
-            Op::And | Op::Or if a == b => return Equals(a),
-            Op::Sub | Op::Xor if a == b => return self.constant(ty, 0),
-            Op::And if x.max() & !y.one == 0 => return Equals(a),
-            Op::And if y.max() & !x.one == 0 => return Equals(b),
-            Op::Or if y.max() & !x.one == 0 => return Equals(a),
-            Op::Or if x.max() & y.max() == 0 => self.body[value].flags |= Flags::DISJOINT,
-            Op::Add if x.max().checked_add(y.max()).is_some_and(|sum| sum <= low_mask(ty.bits())) => {
-                self.body[value].flags |= Flags::NUW
-            }
-            Op::AShr if x.sign_bits() == ty.bits() => return Equals(a),
-            Op::AShr if x.is_non_negative() => return self.rewrite(value, Op::LShr, Flags::EXACT, &[a, b]),
-            _ => {}
-        }
-        self.body.as_constant(b).map_or(Unchanged, |constant| self.integer_and_constant(value, a, constant))
-    }
-
-    fn integer_and_constant(&mut self, value: Value, a: Value, c: u64) -> Outcome {
-        let (op, width, none) = (self.op(value), u64::from(self.body.ty(value).bits()), Flags::empty());
-        match (op, self.with_constant(a, op)) {
-            (Op::Add | Op::PtrAdd | Op::Sub | Op::Xor | Op::Shl | Op::LShr | Op::AShr, _) if c == 0 => Equals(a),
-            (Op::Sub, _) => self.rewrite_with_constant(value, Op::Add, none, a, c.wrapping_neg()),
-            (Op::Mul, _) if c.is_power_of_two() => {
-                self.rewrite_with_constant(value, Op::Shl, Flags::NUW, a, c.ilog2().into())
-            }
-            (Op::Add | Op::PtrAdd, Some((x, d))) => {
-                // Two steps in one direction that wrap nowhere make one such step.
-                let [c, d, sum] = [c, d, c.wrapping_add(d)].map(|bits| sign_extend(bits, width as u32));
-                let signed =
-                    if (c < 0) == (d < 0) && (c < 0) == (sum < 0) { Flags::NSW | Flags::INBOUNDS } else { none };
-                self.rewrite_with_constant(value, op, self.body[a].flags & (Flags::NUW | signed), x, sum as u64)
-            }
-            (Op::And, Some((x, d))) => self.rewrite_with_constant(value, op, none, x, c & d),
-            (Op::Or, Some((x, d))) => self.rewrite_with_constant(value, op, self.body[a].flags, x, c | d),
-            (Op::Xor, Some((x, d))) => self.rewrite_with_constant(value, op, none, x, c ^ d),
-            (Op::Shl | Op::LShr | Op::AShr, Some((x, d))) if c.saturating_add(d) < width => {
-                self.rewrite_with_constant(value, op, self.body[a].flags, x, c + d)
-            }
-            (Op::LShr | Op::AShr, _)
-                if let Some((x, d)) = self.with_constant(a, Op::Shl)
-                    && c == d
-                    && c < width =>
-            {
-                match op {
-                    Op::LShr => self.rewrite_with_constant(value, Op::And, none, x, low_mask((width - c) as u32)),
-                    _ if u64::from(self.bits(x).sign_bits()) > c => Equals(x),
-                    _ => Unchanged,
-                }
-            }
-            (Op::Shl, _)
-                if let Some((x, d)) = self.with_constant(a, Op::LShr)
-                    && c == d
-                    && c < width =>
-            {
-                self.rewrite_with_constant(value, Op::And, none, x, u64::MAX << c)
-            }
-            _ => Unchanged,
-        }
-    }
-
-    fn intrinsic(&mut self, intrinsic: Intrinsic, a: Value, b: Value, c: Value) -> Outcome {
-        let first_if = |holds: Option<bool>| holds.map_or(Unchanged, |holds| Equals(if holds { a } else { b }));
-        match intrinsic {
-            Intrinsic::Umin => first_if(self.decide(IntTest::Ule, a, b)),
-            Intrinsic::Umax => first_if(self.decide(IntTest::Uge, a, b)),
-            Intrinsic::Smin => first_if(self.decide(IntTest::Sle, a, b)),
-            Intrinsic::Smax => first_if(self.decide(IntTest::Sge, a, b)),
-            Intrinsic::Abs if self.bits(a).is_non_negative() => Equals(a),
-            Intrinsic::Fshr if self.op(c) == Op::Const(0) => Equals(b),
-            Intrinsic::Readfirstlane if matches!(self.op(a), Op::Const(_)) => Equals(a),
-            _ => Unchanged,
-        }
-    }
-
-    /// The outcome of a comparison, if the operands' bounds leave only one.
-    fn decide(&self, test: IntTest, a: Value, b: Value) -> Option<bool> {
-        let ty = self.body.ty(a);
-        if a == b || !ty.fits_constant() {
-            return (a == b).then(|| test.holds(std::cmp::Ordering::Equal));
-        }
-        let (x, y) = (self.bits(a), self.bits(b));
-        if matches!(test, IntTest::Eq | IntTest::Ne) {
-            return (x.one & y.zero | x.zero & y.one != 0).then_some(test == IntTest::Ne);
-        }
-        // With the sign bit flipped, signed numbers are in unsigned order.
-        let sign = if test.is_signed() { 1 << (ty.bits() - 1) } else { 0 };
-        let bounds = |bits: Bits| (bits.one & !sign | bits.zero & sign, bits.max() & !sign | !bits.one & sign);
-        let ((x_least, x_most), (y_least, y_most)) = (bounds(x), bounds(y));
-        let outcome = test.holds(x_least.cmp(&y_most));
-        (outcome == test.holds(x_most.cmp(&y_least))).then_some(outcome)
-    }
-
-    fn compare(&mut self, value: Value, test: IntTest, a: Value, b: Value) -> Outcome {
-        if let Some(holds) = self.decide(test, a, b) {
-            return self.constant(Type::I1, holds.into());
-        }
-        // Sign extension keeps both orders, and zero extension the unsigned one.
-        let extension = self.op(a);
-        if extension != Op::SExt && (extension != Op::ZExt || test.is_signed()) {
-            return Unchanged;
-        }
-        let (x, y) = (self.body.operand(a, 0), self.bits(b));
-        let narrow = self.body.ty(x);
-        let needed = if extension == Op::SExt { y.signed_bits() } else { y.active_bits() };
-        match (narrow, self.body.as_constant(b), self.source(b, extension)) {
-            (Type::I1, Some(0), _) if test == IntTest::Ne => Equals(x),
-            (Type::I32, Some(bits), _) if needed <= 32 => {
-                self.rewrite_with_constant(value, Op::ICmp(test), Flags::empty(), x, bits)
-            }
-            (Type::I32, _, Some(y)) if self.body.ty(y) == narrow => {
-                self.rewrite(value, Op::ICmp(test), Flags::empty(), &[x, y])
-            }
-            _ => Unchanged,
-        }
-    }
-
-    fn resize(&mut self, value: Value, a: Value) -> Outcome {
-        let (op, ty, inner, none) = (self.op(value), self.body.ty(value), self.op(a), Flags::empty());
-        if op == Op::SExt && self.bits(a).is_non_negative() {
-            self.body[value].flags = Flags::NNEG;
-            return self.rewrite(value, Op::ZExt, Flags::NNEG, &[a]);
-        }
-        if !matches!(inner, Op::Trunc | Op::ZExt | Op::SExt | Op::Bitcast) {
-            return Unchanged;
-        }
-        let (x, narrow) = (self.body.operand(a, 0), self.body.ty(a).bits());
-        let from = self.body.ty(x);
-        match (op, inner) {
-            (Op::Trunc, Op::Bitcast)
-                if let Some(low) = self.source(x, Op::BuildVector)
-                    && self.body.ty(low) == ty =>
-            {
-                Equals(low)
-            }
-            (_, Op::Bitcast) => Unchanged,
-            (Op::Trunc, _) if from == ty => Equals(x),
-            (Op::Trunc, _) => self.rewrite(value, if from.bits() > ty.bits() { op } else { inner }, none, &[x]),
-            (Op::ZExt, Op::Trunc) if from == ty && self.bits(x).active_bits() <= narrow => Equals(x),
-            (Op::SExt, Op::Trunc) if from == ty && self.bits(x).signed_bits() <= narrow => Equals(x),
-            _ if op == inner => self.rewrite(value, op, none, &[x]),
-            _ => Unchanged,
-        }
-    }
-
-    fn select(&mut self, value: Value, condition: Value, a: Value, b: Value) -> Outcome {
-        match (self.op(condition), self.op(a), self.op(b)) {
-            (Op::Const(0), ..) | (_, Op::Undef, _) => Equals(b),
-            (Op::Const(_) | Op::Undef, ..) | (.., Op::Undef) => Equals(a),
-            _ if a == b => Equals(a),
-            (_, Op::Const(1), Op::Const(0)) if self.body.ty(a) == Type::I1 => Equals(condition),
-            _ if let Some((inverse, 1)) = self.with_constant(condition, Op::Xor) => {
-                self.rewrite(value, Op::Select, Flags::all(), &[inverse, b, a])
-            }
-            _ => Unchanged,
-        }
-    }
-
-    fn bitcast(&mut self, value: Value, a: Value) -> Outcome {
-        let ty = self.body.ty(value);
-        match self.source(a, Op::Bitcast) {
-            _ if self.body.ty(a) == ty => Equals(a),
-            _ if self.op(a) == Op::Undef => Equals(self.body.undef(ty)),
-            Some(x) => self.rewrite(value, Op::Bitcast, Flags::empty(), &[x]),
-            None => Unchanged,
-        }
-    }
-
-    fn extract(&mut self, vector: Value, index: Value) -> Outcome {
-        let ty = self.body.ty(vector);
-        let Some(lane) = self.body.as_constant(index).filter(|&lane| lane < ty.lanes().into()) else {
-            return Unchanged;
-        };
-        match self.op(vector) {
-            Op::BuildVector | Op::ConstParts => Equals(self.body.operand(vector, lane as usize)),
-            Op::Undef => Equals(self.body.undef(ty.element())),
-            Op::Zero => Equals(self.body.zero(ty.element())),
-            Op::Bitcast => {
-                let whole = self.body.operand(vector, 0);
-                match (self.op(whole), self.body.operands(whole)) {
-                    (Op::Const(bits), _) => self.constant(ty.element(), bits >> (lane as u32 * ty.element_bits())),
-                    (Op::ZExt | Op::SExt, &[low])
-                        if lane == 0 && !self.body.ty(low).is_vector() && self.body.ty(low) == ty.element() =>
-                    {
-                        Equals(low)
-                    }
-                    _ => Unchanged,
-                }
-            }
-            _ => Unchanged,
-        }
-    }
-
-    /// A vector of all the elements of another, in order, is that vector.
-    fn build(&mut self, value: Value) -> Outcome {
-        let elements = self.body.operands(value);
-        let Some(vector) = self.source(elements[0], Op::ExtractElement) else { return Unchanged };
-        let in_place = |(lane, &element)| self.with_constant(element, Op::ExtractElement) == Some((vector, lane));
-        if self.body.ty(vector) == self.body.ty(value) && (0..).zip(elements).all(in_place) {
-            Equals(vector)
-        } else {
-            Unchanged
-        }
-    }
-
-    fn float(&mut self, value: Value, a: Value, b: Value) -> Outcome {
-        const FABS: Op = Op::Intrinsic(Intrinsic::Fabs);
-        let (op, ty) = (self.op(value), self.body.ty(value));
-        let (format, is_exact) = (FloatFormat::of(ty), keeps_denormals(self.context.function, ty));
-        let any_zero = self.body[value].flags.contains(Flags::NSZ);
-        let is = |operand: Value, number: f64| self.body.as_constant(operand) == Some(format.encode(number));
-        match op {
-            Op::FNeg if let Some(x) = self.source(a, Op::FNeg) => Equals(x),
-            FABS if let Some(x) = self.source(a, Op::FNeg).or(self.source(a, FABS)) => {
-                self.rewrite(value, FABS, Flags::all(), &[x])
-            }
-            _ if !is_exact => Unchanged,
-            Op::FMul if is(b, 1.0) => Equals(a),
-            Op::FAdd if is(b, -0.0) || any_zero && is(b, 0.0) => Equals(a),
-            Op::FSub if is(b, 0.0) => Equals(a),
-            Op::FMul if is(b, -1.0) => self.rewrite(value, Op::FNeg, Flags::all(), &[a]),
-            Op::FSub if is(a, -0.0) || any_zero && is(a, 0.0) => self.rewrite(value, Op::FNeg, Flags::all(), &[b]),
-            Op::FpTrunc
-                if let Some(x) = self.source(a, Op::FpExt)
-                    && self.body.ty(x) == ty =>
-            {
-                Equals(x)
-            }
-            _ => Unchanged,
-        }
-    }
-
-    /// The bits at a fixed place in a constant variable.
-    fn load(&self, ty: Type, pointer: Value) -> Option<u64> {
-        let (base, offset) = self.body.base_and_offset(pointer);
-        let Op::Address(Symbol::Global(index)) = self.op(self.source(base, Op::AddrSpaceCast).unwrap_or(base)) else {
-            return None;
-        };
-        let global = &self.context.module.globals[index as usize];
-        let Contents::Data { bytes, relocations } = &global.contents else { return None };
-        let start = usize::try_from(offset).ok().filter(|_| global.is_constant && relocations.is_empty())?;
-        let places = (start..start + ty.store_size() as usize).rev();
-        Some(places.fold(0, |bits, at| bits << 8 | u64::from(bytes.get(at).copied().unwrap_or(0))))
     }
 }
 

@@ -48,6 +48,7 @@ pub enum Attachment {
     NoAlias,
     NoAliasAddressSpace,
     Mmra,
+    Loop,
 }
 
 impl Attachment {
@@ -59,6 +60,7 @@ impl Attachment {
             b"noalias" => Attachment::NoAlias,
             b"noalias.addrspace" => Attachment::NoAliasAddressSpace,
             b"mmra" => Attachment::Mmra,
+            b"llvm.loop" => Attachment::Loop,
             _ => return None,
         })
     }
@@ -106,6 +108,7 @@ fn interpret(note: &mut Note, kind: Attachment, node: Node, metadata: &mut impl 
             let excludes = |range: &[Item]| matches!(*range, [Item::Integer(start), Item::Integer(end)] if (start..end).contains(&private));
             flags.set(Flags::NOT_PRIVATE, ranges.chunks(2).any(excludes));
         }
+        (Attachment::Loop, _) => flags = metadata.tuples(node)?.iter().map(|(_, hint)| unrolling(hint)).collect(),
         (Attachment::Mmra, tag @ [Item::String(_), ..]) => flags = synchronized_space(tag),
         (Attachment::Mmra, _) => {
             flags = metadata.tuples(node)?.iter().map(|(_, tag)| synchronized_space(tag)).collect()
@@ -113,6 +116,17 @@ fn interpret(note: &mut Note, kind: Attachment, node: Node, metadata: &mut impl 
         _ => {}
     }
     Ok(flags)
+}
+
+/// What one of a loop's hints says about unrolling.
+fn unrolling(hint: &[Item]) -> Flags {
+    match hint {
+        [Item::String(name)] if **name == *"llvm.loop.unroll.disable" => Flags::NO_UNROLL,
+        [Item::String(name)] if **name == *"llvm.loop.unroll.enable" || **name == *"llvm.loop.unroll.full" => {
+            Flags::UNROLL
+        }
+        _ => Flags::empty(),
+    }
 }
 
 fn scopes(list: Node, metadata: &mut impl Metadata) -> Result<Vec<AliasScope>> {

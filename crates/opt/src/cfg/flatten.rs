@@ -1,0 +1,109 @@
+//! If-conversion: a short side of a branch runs for all lanes, and selects take the place of the phis.
+//!
+//! A wave whose lanes part runs both sides anyway, and pays for the masks besides. Joins are visited in reverse
+//! post-order, so an inner `if` is flat by the time that the one around it is looked at.
+
+use wavelift_ir::analysis::Dominators;
+use wavelift_ir::{Block, Body, Builder, Op, Type, Value};
+
+use super::copy::{before_terminator, incoming};
+use super::{absorb, follower};
+use crate::cost::{cost, is_speculable};
+use crate::emit::{Emit, Plain, Values};
+
+/// The most that the moved instructions and the new selects may cost together.
+const BUDGET: u32 = 6;
+/// Larger joins and sides are not looked at.
+const MOST_EDGES: usize = 16;
+const MOST_INSTRUCTIONS: usize = 16;
+
+pub fn flatten(body: &mut Body) {
+    for join in Dominators::compute(body).reverse_post_order {
+        while (2..=MOST_EDGES).contains(&body[join].preds.len())
+            && (0..body[join].preds.len()).any(|edge| convert(body, body[join].preds[edge], join).is_some())
+        {}
+        if let [pred] = body[join].preds[..]
+            && follower(body, pred).is_some()
+        {
+            absorb(body, pred, join);
+        }
+    }
+    body.resolve_aliases();
+    body.remove_unreachable_blocks();
+}
+
+/// What it costs to run a block in its only predecessor, if that is possible.
+fn side_cost(body: &Body, side: Block) -> Option<u32> {
+    let (_, insts) = body[side].insts.split_last().filter(|(_, insts)| insts.len() <= MOST_INSTRUCTIONS)?;
+    let is_simple = body[side].preds.len() == 1 && body[side].phis.is_empty();
+    insts
+        .iter()
+        .map(|&value| is_speculable(body[value].op).then(|| cost(body, value)))
+        .sum::<Option<u32>>()
+        .filter(|_| is_simple)
+}
+
+/// Moves `side`, which leads to `join`, into the block that branches to it. That block's other edge must go to the
+/// join too, at once or through a second side. If `side` branches as well, the two conditions become one.
+fn convert(body: &mut Body, side: Block, join: Block) -> Option<()> {
+    let &[head] = &body[side].preds[..] else { return None };
+    let branch = body.terminator(head);
+    let (Op::Branch, &[first, second]) = (body[branch].op, &body[head].succs[..]) else { return None };
+    let (is_first, other) = if first == side { (true, second) } else { (false, first) };
+    let onward = match (body[body.terminator(side)].op, &body[side].succs[..]) {
+        (Op::Jump, _) => None,
+        (Op::Branch, &[a, b]) if a != b && other == join => Some(if a == join { b } else { a }),
+        _ => return None,
+    };
+    if head == join || other != join && body[other].succs[..] != [join] {
+        return None;
+    }
+    let (other_pred, other_cost) = if other == join { (head, 0) } else { (other, side_cost(body, other)?) };
+    let mut total = side_cost(body, side)? + other_cost;
+    let resolved = |values: Values| values.into_iter().map(|value| body.resolve(value)).collect::<Values>();
+    let (near, far) = (resolved(incoming(body, join, side)), resolved(incoming(body, join, other_pred)));
+    for (&a, _) in near.iter().zip(&far).filter(|(a, b)| a != b) {
+        total += if body.ty(a).is_aggregate() { return None } else { body.ty(a).dwords() };
+    }
+    if total > BUDGET {
+        return None;
+    }
+
+    let condition = body.operand(branch, 0);
+    let mut last = branch;
+    for block in [other, side].into_iter().filter(|&block| block != join) {
+        let mut insts = std::mem::take(&mut body[block].insts);
+        last = insts.pop().expect("a block ends in a terminator");
+        // A range may have been true only on this side.
+        insts.iter().for_each(|&value| drop_range(body, value));
+        before_terminator(body, head, |out| out.body[head].insts.extend(insts));
+        body[block].preds.clear();
+    }
+    body[head].insts.pop();
+    let out = &mut Plain(Builder { line: body[branch].line, body, block: head });
+    let choose = |out: &mut Plain, near: Value, far: Value| match is_first {
+        _ if near == far => near,
+        true => out.select(condition, near, far),
+        false => out.select(condition, far, near),
+    };
+    let edge = out.0.body[join].preds.iter().position(|&pred| pred == side).expect("an edge is listed at both ends");
+    for (at, (near, far)) in near.into_iter().zip(far).enumerate() {
+        let (phi, chosen) = (out.0.body[join].phis[at], choose(out, near, far));
+        out.0.body.operands_mut(phi)[edge] = chosen;
+    }
+    if onward.is_some() {
+        let to_join = out.constant(Type::I1, u32::from(out.0.body[side].succs[0] == join));
+        out.0.body.operands_mut(last)[0] = choose(out, out.0.body.operand(last, 0), to_join);
+    }
+    out.0.keep(last);
+    body.retain_predecessors(join, |pred| pred != other_pred);
+    body[other_pred].succs.clear();
+    body.move_successors(side, head);
+    Some(())
+}
+
+fn drop_range(body: &mut Body, value: Value) {
+    if body.ty(value).is_int() && !body.operands(value).is_empty() {
+        body[value].note = 0;
+    }
+}

@@ -32,6 +32,10 @@ impl Waiting {
 
     /// Records that lanes may wait at `later` while `block` runs. Returns whether that was known.
     pub(super) fn add(&mut self, loops: &Loops, mut block: Block, mut later: Block) -> bool {
+        // Only in an irreducible graph. Chains must lead forwards, or they would not end.
+        if loops.position(later) <= loops.position(block) {
+            return false;
+        }
         self.awaited[later.index()] = true;
         let added = later;
         loop {

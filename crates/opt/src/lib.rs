@@ -1,7 +1,6 @@
 //! Passes that link, optimise and prepare the IR.
 
 mod address_spaces;
-mod addresses;
 mod cfg;
 mod cost;
 mod emit;
@@ -15,7 +14,6 @@ mod loops;
 mod lower;
 mod manager;
 mod no_clobber;
-mod pairing;
 mod pass;
 pub mod pressure;
 pub mod scalarize;
@@ -58,9 +56,7 @@ pub const PREPARE: &[Pass] = &[
     Pass::on_body("unreachableblockelim", cfg::remove_unreachable),
     Pass::on_body("scalarizer", |context, body| scalarize::scalarize(body, context.target)),
     Pass::on_body("expand", expand::expand),
-    Pass::on_body("regroup-addresses", addresses::regroup).optional(),
     Pass::on_body("simplify", simplify::simplify),
-    Pass::on_body("slp-vectorizer", pairing::pair).optional(),
     Pass::on_body("merge-blocks", cfg::merge_blocks),
     Pass::on_body("fix-irreducible", cfg::irreducible::fix),
     Pass::on_body("mergereturn", cfg::merge_returns),

@@ -5,13 +5,16 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::{Args, ValueEnum};
 
+use crate::link::Linking;
 use crate::output::write_files;
-use crate::passes::{Job, Pipeline, located, read};
+use crate::passes::{Job, Pipeline, wrong_usage};
 
 #[derive(Args)]
 pub struct Arguments {
     #[command(flatten)]
     job: Job,
+    #[command(flatten)]
+    linking: Linking,
     /// Where to write the result [default: the input's name with the extension of its kind]
     #[arg(short, long)]
     output: Option<PathBuf>,
@@ -42,8 +45,11 @@ pub fn compile(arguments: &Arguments) -> Result<()> {
     };
     options.emit = emit;
     arguments.pipeline.apply(&mut options);
+    if arguments.output.is_none() && !arguments.linking.more_inputs.is_empty() {
+        wrong_usage("several inputs are linked into one output: name it with -o");
+    }
 
-    let compiled = wavelift::compile(&read(input)?, &options).map_err(|error| located(input, &error))?;
+    let (compiled, _) = arguments.linking.compile(input, options)?;
     arguments.job.print(&compiled.log);
     let output = arguments.output.clone().unwrap_or_else(|| input.with_extension(extension));
     write_files([(output, &compiled.bytes[..])])

@@ -4,6 +4,7 @@ mod asm;
 mod compile;
 mod disasm;
 mod input;
+mod link;
 mod opt;
 mod output;
 mod passes;

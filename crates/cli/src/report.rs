@@ -4,10 +4,11 @@ use std::io::{self, Write};
 
 use anyhow::Result;
 use clap::Args;
-use wavelift::KernelReport;
 use wavelift::report::{Explanation, Registers};
+use wavelift::{KernelReport, Lines};
 
-use crate::passes::{Job, Pipeline, located, read};
+use crate::link::Linking;
+use crate::passes::{Job, Pipeline};
 
 /// The table shows so many of the values that are live at the peak, and so much of each one's line.
 const MOST_VALUES: usize = 12;
@@ -17,6 +18,8 @@ const MOST_CHARACTERS: usize = 80;
 pub struct Arguments {
     #[command(flatten)]
     job: Job,
+    #[command(flatten)]
+    linking: Linking,
     /// Print JSON in place of the table
     #[arg(long)]
     json: bool,
@@ -29,18 +32,18 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let mut options = arguments.job.options();
     arguments.pipeline.apply(&mut options);
     options.explain = true;
-    let source = read(input)?;
-    let compiled = wavelift::compile(&source, &options).map_err(|error| located(input, &error))?;
+    let (compiled, sources) = arguments.linking.compile(input, options)?;
     arguments.job.print(&compiled.log);
 
     let mut out = io::stdout().lock();
     if arguments.json {
         return Ok(writeln!(out, "{:#}", serde_json::json!({ "kernels": compiled.kernels }))?);
     }
-    let lines: Vec<&str> = str::from_utf8(&source).unwrap_or_default().lines().collect();
+    let texts: Vec<Vec<&str>> =
+        sources.iter().map(|source| str::from_utf8(source).unwrap_or_default().lines().collect()).collect();
     for (index, kernel) in compiled.kernels.iter().enumerate() {
         writeln!(out, "{}{}", if index == 0 { "" } else { "\n" }, kernel.name.escape_debug())?;
-        let explained = kernel.explanation.iter().flat_map(|explanation| causes(explanation, &lines));
+        let explained = kernel.explanation.iter().flat_map(|explanation| causes(explanation, &compiled.lines, &texts));
         for (label, text) in resources(kernel).into_iter().chain(explained) {
             writeln!(out, "  {label:<15}{text}")?;
         }
@@ -76,14 +79,23 @@ fn resources(kernel: &KernelReport) -> Vec<Row> {
     rows
 }
 
-fn causes(explanation: &Explanation, lines: &[&str]) -> Vec<Row> {
-    let quote = |line: u32| match line.checked_sub(1).map(|index| lines.get(index as usize).unwrap_or(&"")) {
-        Some(text) => {
-            let text: String = text.trim().chars().filter(|each| !each.is_control()).take(MOST_CHARACTERS).collect();
-            format!("line {line}: {text}")
-        }
-        None => "the kernel's start".into(),
-    };
+/// Where the instruction on a line stands in the source, and in the input if that is text.
+fn quote(line: u32, lines: &Lines, texts: &[Vec<&str>]) -> String {
+    let printable =
+        |text: &str| text.trim().chars().filter(|each| !each.is_control()).take(MOST_CHARACTERS).collect::<String>();
+    let source =
+        lines.location(line).map(|at| format!("{}:{}", printable(&lines.files()[at.file as usize].name), at.line));
+    let (input, own) = lines.in_input(line);
+    let text = own.checked_sub(1).and_then(|index| texts[input as usize].get(index as usize));
+    match (source, text.map(|text| format!("line {own}: {}", printable(text)))) {
+        _ if line == 0 => "the kernel's start".into(),
+        (Some(source), Some(text)) => format!("{source}, {text}"),
+        (source, text) => source.or(text).unwrap_or_else(|| "an instruction with no source location".into()),
+    }
+}
+
+fn causes(explanation: &Explanation, lines: &Lines, texts: &[Vec<&str>]) -> Vec<Row> {
+    let quote = |line| quote(line, lines, texts);
     let Explanation { estimated_vgprs, estimated_need, peak, guard, .. } = explanation;
     let mut rows = vec![
         ("estimate", format!("{estimated_vgprs} VGPRs, {estimated_need} of them needed")),

@@ -16,15 +16,18 @@
 
 mod arguments;
 mod describe;
+mod device_libraries;
 mod options;
 mod output;
 mod pipeline;
 pub mod report;
 mod symbols;
 
+pub use device_libraries::LibraryMath;
 pub use options::{Emit, Options};
-pub use pipeline::{Compiled, Transformed, compile, optional_passes, pass_names, transform};
+pub use pipeline::{Compiled, Transformed, compile, compile_linked, optional_passes, pass_names, transform};
 pub use report::KernelReport;
-pub use wavelift_ir::Error;
+pub use wavelift_ir::{Error, Lines, Location, SourceFile};
 pub use wavelift_isa::{Target, TargetError};
 pub use wavelift_opt::{Decision, GuardSettings, Log, PREPARE as IR_PASSES, Pass, Recording, Totals, Verdict};
+pub use wavelift_reader::Input;

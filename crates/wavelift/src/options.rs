@@ -5,6 +5,8 @@ use std::num::NonZeroUsize;
 use wavelift_isa::Target;
 use wavelift_opt::{GuardSettings, Recording};
 
+use crate::LibraryMath;
+
 /// The form of the output.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Emit {
@@ -33,6 +35,7 @@ pub struct Options {
     pub optimise: bool,
     /// Those of the [`optional_passes`](crate::optional_passes) to leave out.
     pub disabled_passes: Vec<String>,
+    pub library_math: LibraryMath,
     pub guard: GuardSettings,
     /// What to put in the [`Log`](crate::Log).
     pub recording: Recording,
@@ -52,6 +55,7 @@ impl Options {
             max_sgprs: None,
             optimise: true,
             disabled_passes: Vec::new(),
+            library_math: LibraryMath::default(),
             guard: GuardSettings::default(),
             recording: Recording::default(),
             explain: false,

@@ -1,13 +1,13 @@
 //! The compiler from end to end.
 
-use wavelift_ir::{Body, Error, Module};
+use wavelift_ir::{Body, Error, Lines, Module};
 use wavelift_isa::Target;
 use wavelift_opt::pressure::{Allowance, Estimate};
 use wavelift_opt::{Context, Log, PREPARE, Pass, PassManager, Workers, kernarg_layout};
 
 use crate::output::{self, CompiledFunction};
 use crate::report::{Explanation, KernelReport, Peak};
-use crate::{Options, describe};
+use crate::{Input, Options, describe, device_libraries};
 
 /// The stage after which the machine IR can be printed.
 const SELECT: &str = "select";
@@ -19,6 +19,8 @@ pub struct Compiled {
     /// The output, in the form that [`Options::emit`] names.
     pub bytes: Vec<u8>,
     pub kernels: Vec<KernelReport>,
+    /// Leads from a line in a report to its input, and to its place in the source.
+    pub lines: Lines,
     /// What [`Options::recording`] asks for.
     pub log: Log,
 }
@@ -40,17 +42,26 @@ pub fn optional_passes() -> impl Iterator<Item = &'static str> {
     PREPARE.iter().filter(|pass| pass.is_optional).map(|pass| pass.name).chain([EXEC_MASKS])
 }
 
-/// Compiles a module of LLVM text.
+/// Compiles a module of LLVM text or bitcode.
 pub fn compile(source: &[u8], options: &Options) -> Result<Compiled, Error> {
-    let (mut module, target, log) = read(source, options)?;
+    compile_linked(&[Input::new("", source)], options)
+}
+
+/// Links modules and libraries, and compiles them to one output. [`Error::input`] says which of them is at fault.
+pub fn compile_linked(inputs: &[Input], options: &Options) -> Result<Compiled, Error> {
+    let (mut module, target, log) = read(inputs, options)?;
+    compile_module(&mut module, target, options, log).map_err(|error| module.lines.place(error))
+}
+
+fn compile_module(module: &mut Module, target: Target, options: &Options, log: Log) -> Result<Compiled, Error> {
     let passes: Vec<Pass> =
         PREPARE.iter().filter(|pass| !pass.is_optional || options.enables(pass.name)).copied().collect();
-    let PassManager { workers, mut log, .. } = run_passes(&mut module, &target, &passes, options, log)?;
+    let PassManager { workers, mut log, .. } = run_passes(module, &target, &passes, options, log)?;
 
     let kernels = module.functions.iter_mut().enumerate().filter(|(_, function)| function.is_kernel);
     let bodies = kernels.filter_map(|(index, function)| Some((index, function.body.take()?))).collect();
     let (mut functions, mut kernels) = (Vec::new(), Vec::new());
-    for generated in workers.map(bodies, |(index, body)| generate(&module, index, body, &target, options)) {
+    for generated in workers.map(bodies, |(index, body)| generate(module, index, body, &target, options)) {
         let (function, mut report, own_log) = generated?;
         if let Some(explanation) = &mut report.explanation {
             explanation.guard.extend(log.decisions.iter().filter(|each| each.function == report.name).cloned());
@@ -59,21 +70,23 @@ pub fn compile(source: &[u8], options: &Options) -> Result<Compiled, Error> {
         kernels.push(report);
         log.append(own_log);
     }
-    let bytes = log.timed(&options.recording, "write", || output::write(&module, target, &functions, options.emit))?;
-    Ok(Compiled { bytes, kernels, log })
+    let bytes = log.timed(&options.recording, "write", || output::write(module, target, &functions, options.emit))?;
+    Ok(Compiled { bytes, kernels, lines: std::mem::take(&mut module.lines), log })
 }
 
 /// Runs the given passes on a module, and no others.
 pub fn transform(source: &[u8], passes: &[Pass], options: &Options) -> Result<Transformed, Error> {
-    let (mut module, target, log) = read(source, options)?;
-    let mut log = run_passes(&mut module, &target, passes, options, log)?.log;
+    let (mut module, target, log) = read(&[Input::new("", source)], options)?;
+    let mut log =
+        run_passes(&mut module, &target, passes, options, log).map_err(|error| module.lines.place(error))?.log;
     Ok(Transformed { text: log.timed(&options.recording, "write", || module.to_string()), log })
 }
 
-fn read(source: &[u8], options: &Options) -> Result<(Module, Target, Log), Error> {
+fn read(inputs: &[Input], options: &Options) -> Result<(Module, Target, Log), Error> {
     let mut log = Log::default();
-    let module = log.timed(&options.recording, "read", || wavelift_reader::read(source))?;
-    let target = with_module_features(options.target, &module)?;
+    let mut module = log.timed(&options.recording, "read", || wavelift_reader::link(inputs))?;
+    let target = with_module_features(options.target, &module).map_err(|error| module.lines.place(error))?;
+    device_libraries::define_controls(&mut module, &target, options.library_math);
     Ok((module, target, log))
 }
 

@@ -156,6 +156,10 @@ impl Spiller<'_, '_> {
         self.block = self.graph.dominator(block);
         self.glue.set(InstFlags::GLUED, self.code.function.blocks[self.block].exit.reads_scc());
         for resident in std::mem::take(&mut self.asleep) {
+            // A recipe may have computed it again meanwhile.
+            if self.name(resident.value).is_some() {
+                self.remove(resident.value);
+            }
             self.admit(resident);
         }
         for index in (0..self.residents.len()).rev() {

@@ -1,7 +1,7 @@
 //! The form that the passes work on: hardware instructions in blocks, with branches still implied by the exits.
 
 use cranelift_entity::{EntityRef, PrimaryMap};
-use wavelift_isa::{Extension, Inst, Op, Operand, Reg, Target, Unused, Waits};
+use wavelift_isa::{Extension, Inst, Op, Operand, Reg, Target, Traits, Unused, Waits};
 use wavelift_mir::{Block, Exit, Item, ItemKind, Memory, Program, Spaces, Test, Usage};
 
 use crate::branches::retarget;
@@ -210,6 +210,9 @@ impl Lowering<'_> {
             let step = self.before_barrier.take();
             self.steps(step.as_slice(), origin);
         }
+        if inst.op.is(Traits::INDIRECT) {
+            self.lines.extend(settle(self.target).map(|inst| Line { is_verbatim: true, ..Line::new(inst, origin) }));
+        }
         if !inst.op.unit().is_memory() {
             return self.lines.push(Line::new(inst, origin));
         }
@@ -228,6 +231,18 @@ impl Lowering<'_> {
             Step::Cache(op, bits) => Line::new(Inst::new(op).with_flags(bits), origin),
         }));
     }
+}
+
+/// What comes before a call or a return, so that the code there starts with no wait and no hazard outstanding.
+fn settle(target: &Target) -> impl Iterator<Item = Inst> {
+    let nothing_outstanding = Inst::new(Op::S_WAITCNT);
+    let no_stores = Inst::new(Op::S_WAITCNT_VSCNT).with_src(0, Reg::sgpr(Reg::NULL_INDEX, 1));
+    // The longest hazard, after a matrix instruction, lasts under 20 wait states.
+    let pause = [15, 3].map(|states| Inst::new(Op::S_NOP).with_imm(states)).into_iter();
+    let interlocked = [no_stores, Inst::new(Op::S_WAITCNT_DEPCTR), Inst::new(Op::V_NOP)].into_iter();
+    let has_interlocks = target.supports(Op::S_WAITCNT_DEPCTR);
+    let rest = pause.filter(move |_| !has_interlocks).chain(interlocked.filter(move |_| has_interlocks));
+    std::iter::once(nothing_outstanding).chain(rest)
 }
 
 /// Puts in `pair` the address that lies `distance` bytes after the first of these instructions.

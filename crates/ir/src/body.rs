@@ -119,6 +119,10 @@ impl Body {
         self.insts[value].ty
     }
 
+    pub fn makes_calls(&self) -> bool {
+        self.placed().any(|value| matches!(self[value].op, Op::Call))
+    }
+
     pub fn terminator(&self, block: Block) -> Value {
         *self.blocks[block].insts.last().expect("a block ends in a terminator")
     }

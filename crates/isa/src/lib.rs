@@ -5,6 +5,7 @@
 
 mod binary;
 mod constant;
+pub mod convention;
 mod dpp;
 mod encoding;
 mod inst;

@@ -19,6 +19,15 @@ pub struct Template {
     pub clobbers: Vec<Reg>,
     /// Nothing at all may move across it.
     pub is_barrier: bool,
+    pub link: Option<Link>,
+}
+
+/// A call or a return. To assignment it is assembly with no text, whose operands are in given registers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Link {
+    /// To the address in source 0.
+    Call,
+    Return,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -37,6 +46,7 @@ pub struct Asm {
     /// Results first.
     pub operands: Vec<(Slot, Reg)>,
     pub clobbers: Vec<Reg>,
+    pub link: Option<Link>,
 }
 
 impl Template {
@@ -50,6 +60,6 @@ impl Template {
             done = position;
         }
         text.push_str(&self.text[done..]);
-        Asm { text, operands, clobbers: self.clobbers.clone() }
+        Asm { text, operands, clobbers: self.clobbers.clone(), link: self.link }
     }
 }

@@ -119,6 +119,10 @@ pub struct Function {
     /// The scratch memory that the function's own variables take, from address 0. Spills go after it.
     pub frame_bytes: u32,
     pub limits: Limits,
+    /// It is a function, not a kernel.
+    pub is_callee: bool,
+    /// It calls, or asks for [`FRAME_END`](crate::FRAME_END).
+    pub uses_stack: bool,
     pub templates: Vec<Template>,
 }
 

@@ -57,6 +57,9 @@ pub struct Part {
     pub fixed: Option<(File, u8)>,
 }
 
+/// A symbol whose address is the size of what assignment lays out on the stack.
+pub const FRAME_END: u32 = u32::MAX;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Opcode {
     /// Vector ALU operands obey the rules of the long encoding if the opcode has one and no SDWA or DPP extension is

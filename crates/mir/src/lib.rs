@@ -14,10 +14,10 @@ mod program;
 mod text;
 mod verify;
 
-pub use asm::{Asm, Gap, Template};
+pub use asm::{Asm, Gap, Link, Template};
 pub use function::{Bank, Block, BlockData, Exit, Function, Limits, Phi, Test};
 pub use graph::{Edge, Graph, Graphs, Loop};
-pub use inst::{Arg, Inst, InstFlags, Opcode, Part, Slot, VReg};
+pub use inst::{Arg, FRAME_END, Inst, InstFlags, Opcode, Part, Slot, VReg};
 pub use liveness::{Liveness, Point, Span};
 pub use memory::{Memory, Ordering, Scope, Spaces};
 pub use operand::Operand;

@@ -1,4 +1,4 @@
-//! Inlines every direct call of a function that is not recursive.
+//! Inlines every direct call of a function that is not recursive and has no reason to stay apart.
 //!
 //! It works from the entries down, copying each callee as it was written and then the calls in the copy. So each
 //! instruction of the result is copied once, however deep the calls go.
@@ -6,16 +6,20 @@
 use cranelift_entity::EntityRef;
 use wavelift_ir::analysis::Components;
 use wavelift_ir::{
-    AddressSpace, Block, Body, Builder, Error, Flags, Function, Intrinsic, Module, Op, Param, ParamFlags, Symbol, Type,
-    Value,
+    AddressSpace, Block, Body, Builder, Error, Flags, Function, Inlining, Intrinsic, Module, Op, Param, ParamFlags,
+    Symbol, Type, Value,
 };
 
 use crate::emit::{Emit, Plain, Values};
 use crate::lower::memory;
+use crate::lower::stack::has_variable_size;
 use crate::{Context, cfg, simplify, sroa, symbols};
 
 /// The most instructions that inlining may add to one function.
 const MAX_GROWTH: u64 = 1 << 22;
+
+/// From this many instructions on, a call costs little beside the function's own work.
+const LARGE_FUNCTION: u64 = 1000;
 
 /// Tidies a function once, before it is copied for each call. The device libraries choose between versions of their
 /// code by constants; with those folded, the versions for other processors and what only they call are never copied.
@@ -42,7 +46,9 @@ pub fn inline(module: &mut Module) -> Result<(), Error> {
             growth[index] = inlined.fold(0, |sum, &callee| size[callee].saturating_add(sum));
             size[index] =
                 growth[index].saturating_add(module.functions[index].body.as_ref().map_or(0, Body::value_count) as u64);
-            is_inlined[index] = component.len() == 1 && !callees[index].contains(&index);
+            is_inlined[index] = component.len() == 1
+                && !callees[index].contains(&index)
+                && !stays_apart(&module.functions[index], size[index]);
         }
     }
     let expand = |module: &mut Module, index: usize| {
@@ -59,6 +65,15 @@ pub fn inline(module: &mut Module) -> Result<(), Error> {
         Ok(())
     };
     symbols::reach(module, expand).map(drop)
+}
+
+/// A function that grows the stack must shrink it by returning. One that asks not to be inlined has its way if a copy
+/// would be large, or if its assembly may count on the calling convention.
+fn stays_apart(function: &Function, size: u64) -> bool {
+    let refuses = function.attributes.inlining == Inlining::Never;
+    let is_tied =
+        |body: &Body, value: Value| has_variable_size(body, value) || refuses && matches!(body[value].op, Op::Asm(_));
+    refuses && size > LARGE_FUNCTION || function.body.iter().any(|body| body.placed().any(|value| is_tied(body, value)))
 }
 
 fn direct_callees(module: &Module, function: &Function) -> Vec<usize> {
@@ -179,7 +194,7 @@ fn copy_value(source: &Body, body: &mut Body, copies: &mut [Option<Value>], valu
 }
 
 /// Gives a pointer to the callee's own copy of a `byval` argument.
-fn copy_by_value(out: &mut Plain, param: &Param, argument: Value, allocas: &mut Vec<Value>) -> Value {
+pub fn copy_by_value(out: &mut Plain, param: &Param, argument: Value, allocas: &mut Vec<Value>) -> Value {
     let align_log2 = param.align.unwrap_or(1).ilog2() as u8;
     let copy = out.op(Op::Alloca { size: param.pointee_size, align_log2 }, Type::pointer(AddressSpace::PRIVATE), &[]);
     allocas.extend(out.0.body[out.0.block].insts.pop());

@@ -39,6 +39,12 @@ impl<'a> Budget<'a> {
         }
     }
 
+    /// Sets aside so many SGPRs and VGPRs.
+    pub fn less(self, registers: u32) -> Budget<'a> {
+        let vectors = self.vectors.min(self.target.addressable(File::Vgpr));
+        Budget { sgprs: self.sgprs.saturating_sub(registers), vectors: vectors.saturating_sub(registers), ..self }
+    }
+
     /// Leaves room for the first `agprs` AGPRs, which the code names itself.
     pub fn beside_agprs(self, agprs: u32) -> Budget<'a> {
         let is_short = agprs > self.files()[Class::Agpr] && agprs + 4 <= self.vectors;

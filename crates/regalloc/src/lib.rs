@@ -18,6 +18,7 @@ mod plan;
 mod pressure;
 mod schedule;
 mod spill;
+mod stack;
 #[cfg(test)]
 mod tests;
 mod tuples;
@@ -64,6 +65,8 @@ pub struct Statistics {
 pub enum Error {
     #[error("an instruction needs more {file} than the {limit} that the kernel may use")]
     TooFewRegisters { file: &'static str, limit: u32, line: u32 },
+    #[error("a function that is called must keep its spilled and saved registers within 4 KB")]
+    FrameTooLarge,
     /// A fault in the compiler, found by the verifier or the checker.
     #[error("internal error in register allocation: {0}")]
     Internal(String),
@@ -82,7 +85,9 @@ pub fn allocate_with_statistics(
         wavelift_mir::verify(&function, target).map_err(|faults| Error::Internal(faults.join("\n")))?;
     }
     let graphs = Graphs::new(&function);
+    let (is_callee, uses_stack) = (function.is_callee, function.uses_stack);
     let budget = Budget::new(target, &function.limits, options).beside_agprs(named_agprs(&function));
+    let budget = if is_callee { budget.less(stack::EXTRA_REGISTERS) } else { budget };
     named::lower_named_copies(&mut function);
     dead::drop_dead_code(&mut function);
     let original = options.verify.then(|| function.clone());
@@ -93,9 +98,12 @@ pub fn allocate_with_statistics(
     if !options.skip_scheduling {
         state.update(|code, liveness, pressure| schedule::lower_pressure(code, liveness, pressure, &budget));
     }
-    let (emitted, statistics) = fit::fit(state, &budget, options)?;
+    let (mut emitted, statistics) = fit::fit(state, &budget, options)?;
     if let Some(original) = original {
         check::check(&original, &graphs, target, &emitted).map_err(Error::Internal)?;
+    }
+    if is_callee || uses_stack {
+        stack::link(&mut emitted.program, target, is_callee)?;
     }
     Ok((emitted.program, statistics))
 }

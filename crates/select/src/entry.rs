@@ -4,7 +4,8 @@
 use std::cmp::Reverse;
 
 use cranelift_entity::EntityRef;
-use wavelift_ir::{AddressSpace, Error, Global, Intrinsic, Op, Symbol, Value};
+use wavelift_ir::{AddressSpace, Error, Intrinsic, Op, Symbol, Value};
+use wavelift_isa::convention::{DYNAMIC_LDS, WORK_ITEM_IDS};
 use wavelift_isa::{Feature, Reg};
 use wavelift_mir::{Arg, Bank, Memory, Opcode, Slot, Spaces};
 use wavelift_object::{HIDDEN_ARGUMENT_BYTES, Input, Inputs};
@@ -16,19 +17,19 @@ use crate::selector::{Field, Rest, Selector};
 const MOST_EARLY_DWORDS: usize = 48;
 /// The bits that each work-item id takes of v0.
 const ID_BITS: u32 = 10;
-/// The most scratch memory that a work-item can have.
-const MAX_FRAME_BYTES: u64 = 1 << 17;
 
 #[derive(Default)]
 pub struct Entry {
     inputs: Vec<(Input, Args)>,
-    item_ids: Option<Arg>,
+    pub item_ids: Option<Arg>,
+    /// Where dynamic LDS starts, if a function uses it.
+    pub dynamic_lds: Option<Arg>,
     /// Dwords of the argument segment that are in SGPRs, in order.
     arguments: Vec<(u32, Arg)>,
 }
 
 /// The register that an intrinsic reads.
-fn input_of(intrinsic: Intrinsic) -> Option<Input> {
+pub fn input_of(intrinsic: Intrinsic) -> Option<Input> {
     Some(match intrinsic {
         Intrinsic::DispatchPtr => Input::DispatchPointer,
         Intrinsic::QueuePtr => Input::QueuePointer,
@@ -41,22 +42,27 @@ fn input_of(intrinsic: Intrinsic) -> Option<Input> {
     })
 }
 
-fn item_dimension(intrinsic: Intrinsic) -> Option<usize> {
+pub fn item_dimension(intrinsic: Intrinsic) -> Option<usize> {
     [Intrinsic::WorkitemIdX, Intrinsic::WorkitemIdY, Intrinsic::WorkitemIdZ].iter().position(|&id| id == intrinsic)
 }
 
 impl Selector<'_> {
     /// Emits what the whole kernel shares, at the start of its first block.
     pub fn select_entry(&mut self) -> Result<(), Error> {
-        let mut argument_dwords = Vec::new();
+        let (mut argument_dwords, mut allocas, mut shares) = (Vec::new(), Vec::new(), !self.kernel.function.is_kernel);
         for &value in self.shape.loops.order.iter().flat_map(|&block| &self.body[block].insts) {
             match self.body[value].op {
                 Op::Intrinsic(intrinsic) => self.ask_for(intrinsic),
                 Op::Load(_) => {
                     argument_dwords.extend(self.argument_bytes(value).into_iter().flatten().map(|at| at / 4))
                 }
+                Op::Alloca { .. } => allocas.push(value),
+                Op::Call => shares = true,
                 _ => {}
             }
+        }
+        if shares {
+            self.ask_for_shared();
         }
         argument_dwords.sort_unstable();
         argument_dwords.dedup();
@@ -64,7 +70,8 @@ impl Selector<'_> {
         self.receive_inputs();
         argument_dwords.retain(|&dword| dword >= self.needs.inputs.preloaded_dwords.into());
         self.load_arguments(&argument_dwords[..argument_dwords.len().min(MOST_EARLY_DWORDS)]);
-        self.place_globals()
+        self.place_variables(&allocas)?;
+        self.place_globals(shares)
     }
 
     fn ask_for(&mut self, intrinsic: Intrinsic) {
@@ -78,6 +85,13 @@ impl Selector<'_> {
         }
     }
 
+    fn ask_for_shared(&mut self) {
+        let (shared, inputs) = (self.kernel.shared.inputs, &mut self.needs.inputs);
+        Input::ALL.into_iter().filter(|&input| shared.has(input)).for_each(|input| inputs.enable(input));
+        inputs.last_item_dimension = inputs.last_item_dimension.max(shared.last_item_dimension);
+        self.needs.hidden_arguments |= shared.has(Input::KernargPointer);
+    }
+
     /// Has the hardware put the first arguments in the user SGPRs that are left, as far as they are wanted.
     fn choose_preloaded(&mut self, wanted: &[u32]) {
         let room = u32::from(Inputs::MAX_USER_SGPRS - self.needs.inputs.first_preloaded_sgpr());
@@ -87,7 +101,7 @@ impl Selector<'_> {
             wanted.iter().rfind(|&&dword| dword < limit).map_or(0, |&last| last as u8 + 1);
     }
 
-    fn receive(&mut self, register: Reg, bank: Bank) -> Args {
+    pub fn receive(&mut self, register: Reg, bank: Bank) -> Args {
         let args = self.out.new_regs(bank, register.count.into());
         let dwords = (register.index..).map(|index| Reg { index, count: 1, ..register });
         self.out.function.inputs.extend(args.iter().filter_map(|arg| arg.reg()).zip(dwords));
@@ -103,18 +117,26 @@ impl Selector<'_> {
         }
         let preloaded = Reg::sgpr(self.needs.inputs.first_preloaded_sgpr(), self.needs.inputs.preloaded_dwords);
         self.entry.arguments = (0..).zip(self.receive(preloaded, Bank::Scalar)).collect();
-        self.entry.item_ids = Some(self.receive(Reg::vgpr(0, 1), Bank::Vector)[0]);
+        let is_kernel = self.kernel.function.is_kernel;
+        self.entry.item_ids =
+            Some(self.receive(if is_kernel { Reg::vgpr(0, 1) } else { WORK_ITEM_IDS }, Bank::Vector)[0]);
+        if !is_kernel {
+            self.receive_params();
+        }
     }
 
-    fn input(&self, input: Input) -> Src {
+    pub fn input(&self, input: Input) -> Src {
         Src::of(&self.entry.inputs.iter().find(|known| known.0 == input).expect("the input was asked for").1)
+    }
+
+    pub fn hidden_pointer(&mut self) -> Src {
+        self.add64(self.input(Input::KernargPointer), Src::constant64(self.kernel.hidden_offset.into()))
     }
 
     /// Selects an intrinsic that reads something set up on entry. Returns whether it is one.
     pub fn select_input(&mut self, value: Value, intrinsic: Intrinsic) -> bool {
         let result = if let Some(input) = input_of(intrinsic) {
-            let offset = if intrinsic == Intrinsic::ImplicitargPtr { self.kernel.hidden_offset } else { 0 };
-            if offset == 0 { self.input(input) } else { self.add64(self.input(input), Src::constant64(offset.into())) }
+            if intrinsic == Intrinsic::ImplicitargPtr { self.hidden_pointer() } else { self.input(input) }
         } else if let Some(dimension) = item_dimension(intrinsic) {
             self.item_id(dimension).into()
         } else {
@@ -189,28 +211,47 @@ impl Selector<'_> {
         true
     }
 
-    /// Gives the LDS variables their addresses, and computes those of the other symbols.
-    fn place_globals(&mut self) -> Result<(), Error> {
-        let module = self.kernel.module;
-        let mut in_lds: Vec<(u32, &Global, Value)> = Vec::new();
+    /// Gives the LDS variables their addresses, and computes those of the other symbols. `shares`: the variables
+    /// that functions use come first, as everywhere else.
+    fn place_globals(&mut self, shares: bool) -> Result<(), Error> {
+        let globals = &self.kernel.module.globals;
+        let shared = if shares { &self.kernel.shared.lds[..] } else { &[] };
+        let mut in_lds: Vec<(u32, Option<Value>)> = shared.iter().map(|&index| (index, None)).collect();
         for value in (0..self.body.value_count()).map(Value::new) {
             match self.body[value].op {
-                Op::Address(Symbol::Global(index)) if module.globals[index as usize].space == AddressSpace::LDS => {
-                    in_lds.extend(self.is_used(value).then_some((index, &module.globals[index as usize], value)));
+                Op::Address(_) if !self.is_used(value) => {}
+                Op::Address(Symbol::Global(index)) if globals[index as usize].space == AddressSpace::LDS => {
+                    match shared.binary_search(&index) {
+                        Ok(at) => in_lds[at].1 = Some(value),
+                        Err(_) => in_lds.push((index, Some(value))),
+                    }
                 }
-                Op::Address(symbol) if self.is_used(value) => self.symbol_address(value, symbol),
+                Op::Address(symbol) => {
+                    let address = self.symbol_address(self.needs.symbols.len() as u32);
+                    self.needs.symbols.push(symbol);
+                    self.define(value, &address);
+                }
                 _ => {}
             }
         }
         // Dynamic LDS, which has no size, comes last and is as aligned as any of its names asks.
-        in_lds
-            .sort_by_key(|&(index, global, _)| (global.size == 0, Reverse(global.align), Reverse(global.size), index));
+        let is_dynamic = |index: u32| globals[index as usize].size == 0;
+        in_lds.sort_by_key(|&(index, _)| {
+            let global = &globals[index as usize];
+            let is_own = is_dynamic(index) || shared.binary_search(&index).is_err();
+            (is_dynamic(index), is_own, Reverse(global.align), Reverse(global.size), index)
+        });
+        let shares_dynamic = shared.iter().any(|&index| is_dynamic(index));
+        let given =
+            (shares_dynamic && !self.kernel.function.is_kernel).then(|| self.receive(DYNAMIC_LDS, Bank::Scalar)[0]);
         let mut end = 0u64;
-        for (_, global, value) in in_lds {
+        for (index, value) in in_lds {
+            let global = &globals[index as usize];
             let start = end.next_multiple_of(global.align.max(1).into());
             end = start.saturating_add(global.size);
-            self.needs.dynamic_lds |= global.size == 0;
-            self.define(value, &[Arg::Const(start as u32)]);
+            self.needs.dynamic_lds |= is_dynamic(index);
+            let address = given.filter(|_| is_dynamic(index)).unwrap_or(Arg::Const(start as u32));
+            value.into_iter().for_each(|value| self.define(value, &[address]));
             if end > self.out.target.lds_bytes().into() {
                 let (name, limit, processor) = (&global.name, self.out.target.lds_bytes(), self.out.target.name());
                 let message = format!("with `{name}` the kernel needs {end} bytes of LDS, but {processor} has {limit}");
@@ -218,31 +259,15 @@ impl Selector<'_> {
             }
         }
         self.needs.lds_bytes = end as u32;
+        self.entry.dynamic_lds = given.or(shares_dynamic.then_some(Arg::Const(end as u32)));
         Ok(())
     }
 
-    fn symbol_address(&mut self, value: Value, symbol: Symbol) {
+    pub fn symbol_address(&mut self, number: u32) -> Args {
         let result = self.out.new_regs(Bank::Scalar, 2);
-        let mut inst = self.out.begin_pseudo(Opcode::SymbolAddress(self.needs.symbols.len() as u32));
+        let mut inst = self.out.begin_pseudo(Opcode::SymbolAddress(number));
         self.out.add(&mut inst, Slot::Def(0), &result);
         self.out.push(inst);
-        self.needs.symbols.push(symbol);
-        self.define(value, &result);
-    }
-
-    pub fn select_alloca(&mut self, value: Value, size: u32, align_log2: u8) -> Result<(), Error> {
-        let count = match self.body.operands(value) {
-            [] => 1,
-            counts => self.body.as_constant(counts[0]).ok_or_else(|| self.unsupported(value))?,
-        };
-        let start = u64::from(self.out.function.frame_bytes).next_multiple_of(1 << align_log2);
-        let end = start.saturating_add(count.saturating_mul(size.into()));
-        if end > MAX_FRAME_BYTES {
-            let message = format!("private variables take {end} bytes, but the limit is {MAX_FRAME_BYTES}");
-            return Err(Error::new(self.body[value].line, message));
-        }
-        self.out.function.frame_bytes = end.next_multiple_of(4) as u32;
-        self.define(value, &[Arg::Const(start as u32)]);
-        Ok(())
+        result
     }
 }

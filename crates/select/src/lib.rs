@@ -9,6 +9,7 @@
 //! emitted on its own, and dropped by register assignment if nothing else reads it.
 
 mod asm;
+mod calls;
 mod control;
 mod emit;
 mod entry;
@@ -22,15 +23,18 @@ use wavelift_ir::{Body, Error, Function, Module, Symbol};
 use wavelift_isa::Target;
 use wavelift_object::Inputs;
 
+pub use crate::calls::Shared;
 use crate::selector::Selector;
 use crate::shape::Shape;
 
-/// What selection needs to know about a kernel besides its body.
+/// What selection needs to know about a kernel or a function besides its body. A function has no argument
+/// segment but the hidden arguments.
 #[derive(Clone, Copy)]
 pub struct Kernel<'a> {
     pub module: &'a Module,
     pub target: &'a Target,
     pub function: &'a Function,
+    pub shared: &'a Shared,
     /// The size of the explicit arguments.
     pub argument_bytes: u32,
     /// The size of the leading arguments that may be preloaded.
@@ -52,13 +56,17 @@ pub struct Needs {
     /// The static LDS, up to where dynamic LDS starts.
     pub lds_bytes: u32,
     pub dynamic_lds: bool,
+    /// The stack that a function's variables take, above what register assignment lays out.
+    pub variable_bytes: u32,
+    pub dynamic_stack: bool,
+    pub calls_indirectly: bool,
     /// What each `SymbolAddress` instruction refers to.
     pub symbols: Vec<Symbol>,
 }
 
 pub fn select(kernel: Kernel, mut body: Body) -> Result<Selected, Error> {
     asm::expose_outputs(kernel.module, kernel.target, &mut body)?;
-    let shape = Shape::settle(&mut body, true);
+    let shape = Shape::settle(&mut body, kernel.function.is_kernel);
     let mut selector = Selector::new(kernel, &body, &shape);
     for &block in &shape.loops.order {
         selector.select_block(block)?;

@@ -10,6 +10,7 @@ use wavelift_ir::analysis::{Bits, KnownBits, Object, Objects};
 use wavelift_ir::{AddressSpace, Block, Body, Error, Op, Type, Value};
 use wavelift_mir::Arg;
 
+use crate::calls::Stack;
 use crate::control::Control;
 use crate::emit::{Args, Emitter, Src};
 use crate::entry::Entry;
@@ -56,6 +57,7 @@ pub struct Selector<'a> {
     pub out: Emitter<'a>,
     pub control: Control,
     pub entry: Entry,
+    pub stack: Stack,
     pub needs: Needs,
     /// The block being selected.
     pub block: Block,
@@ -82,8 +84,9 @@ impl<'a> Selector<'a> {
             body,
             shape,
             out: Emitter::new(kernel.target, size),
-            control: Control::new(body, shape),
+            control: Control::new(body, shape, kernel.function.is_kernel),
             entry: Entry::default(),
+            stack: Stack::default(),
             needs: Needs::default(),
             block: Body::ENTRY,
             moved_bases: FxHashMap::default(),
@@ -103,7 +106,7 @@ impl<'a> Selector<'a> {
         let processor = self.out.target.name();
         let what = match self.body[value].op {
             Op::Intrinsic(intrinsic) => format!("`{}`", intrinsic.name()),
-            Op::Call => "a call that cannot be inlined".into(),
+            Op::Call => "a call through a pointer that is not 64 bits wide".into(),
             Op::Alloca { .. } => "an `alloca` whose size is not constant".into(),
             op => format!("the operation {op:?} on this type"),
         };

@@ -15,7 +15,7 @@ pub fn insert_loops(body: &mut Body, uniformity: &Uniformity, swapped: &mut Vec<
         scalar_operands(body, value).filter(is_divergent).collect::<Vec<_>>()
     };
     let needs_loop = |body: &Body, value: Value| {
-        matches!(body[value].op, Op::Intrinsic(_)) && !divergent_operands(body, value).is_empty()
+        matches!(body[value].op, Op::Intrinsic(_) | Op::Call) && !divergent_operands(body, value).is_empty()
     };
     let blocks = body.blocks.len();
     for first in body.blocks.keys() {

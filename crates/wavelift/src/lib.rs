@@ -15,6 +15,7 @@
 //! ```
 
 mod arguments;
+mod callees;
 mod describe;
 mod device_libraries;
 mod options;

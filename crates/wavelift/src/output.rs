@@ -8,7 +8,7 @@ use wavelift_isa::Target;
 use wavelift_object::{self as object, Fixup, Half, LineTable, Row, SourceFile, Version};
 
 use crate::Emit;
-use crate::symbols::Symbols;
+use crate::symbols::{Symbols, visibility};
 
 pub struct CompiledFunction {
     /// Its index in the module.
@@ -16,7 +16,9 @@ pub struct CompiledFunction {
     pub code: Finished,
     /// What the fixups' symbol numbers stand for.
     pub symbols: Vec<wavelift_ir::Symbol>,
-    pub kernel: object::Kernel,
+    pub calls_indirectly: bool,
+    /// What it needs of the hardware. Only a kernel's is written.
+    pub needs: object::Kernel,
 }
 
 pub fn write(module: &Module, target: Target, functions: &[CompiledFunction], emit: Emit) -> Result<Vec<u8>, Error> {
@@ -36,10 +38,10 @@ pub fn write(module: &Module, target: Target, functions: &[CompiledFunction], em
         };
         object.functions.push(object::Function {
             name: source.name.clone(),
-            visibility: object::Visibility::Exported,
+            visibility: visibility(source.linkage, source.visibility),
             code: function.code.code.clone(),
             fixups: function.code.fixups.iter().map(fixup).collect::<Result<_, Error>>()?,
-            kernel: Some(function.kernel.clone()),
+            kernel: source.is_kernel.then(|| function.needs.clone()),
         });
     }
     object.data = symbols.into_data()?;

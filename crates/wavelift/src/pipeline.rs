@@ -1,13 +1,14 @@
 //! The compiler from end to end.
 
-use wavelift_ir::{Body, Error, Lines, Module};
+use wavelift_ir::{Body, Error, Function, Lines, Module};
 use wavelift_isa::Target;
 use wavelift_opt::pressure::{Allowance, Estimate};
-use wavelift_opt::{Context, Log, PREPARE, Pass, PassManager, Workers, kernarg_layout};
+use wavelift_opt::{Context, KernargLayout, Log, PREPARE, Pass, PassManager, Workers, kernarg_layout};
+use wavelift_select::Shared;
 
 use crate::output::{self, CompiledFunction};
 use crate::report::{Explanation, KernelReport, Peak};
-use crate::{Input, Options, describe, device_libraries};
+use crate::{Input, Options, callees, describe, device_libraries};
 
 /// The stage after which the machine IR can be printed.
 const SELECT: &str = "select";
@@ -58,18 +59,32 @@ fn compile_module(module: &mut Module, target: Target, options: &Options, log: L
         PREPARE.iter().filter(|pass| !pass.is_optional || options.enables(pass.name)).copied().collect();
     let PassManager { workers, mut log, .. } = run_passes(module, &target, &passes, options, log)?;
 
-    let kernels = module.functions.iter_mut().enumerate().filter(|(_, function)| function.is_kernel);
-    let bodies = kernels.filter_map(|(index, function)| Some((index, function.body.take()?))).collect();
-    let (mut functions, mut kernels) = (Vec::new(), Vec::new());
-    for generated in workers.map(bodies, |(index, body)| generate(module, index, body, &target, options)) {
-        let (function, mut report, own_log) = generated?;
-        if let Some(explanation) = &mut report.explanation {
-            explanation.guard.extend(log.decisions.iter().filter(|each| each.function == report.name).cloned());
-        }
+    let surroundings = Surroundings::of(module, &target);
+    let bodies = module
+        .functions
+        .iter_mut()
+        .enumerate()
+        .filter_map(|(index, function)| Some((index, function.body.take()?)))
+        .collect();
+    let (mut functions, mut explanations) = (Vec::new(), Vec::new());
+    for generated in workers.map(bodies, |(index, body)| generate(module, index, body, &surroundings, options)) {
+        let (function, explanation, own_log) = generated?;
         functions.push(function);
-        kernels.push(report);
+        explanations.push(explanation);
         log.append(own_log);
     }
+    callees::add_to_kernels(module, &mut functions);
+    let report = |(compiled, mut explanation): (&CompiledFunction, Option<Explanation>)| {
+        let function = Some(&module.functions[compiled.index]).filter(|function| function.is_kernel)?;
+        if let Some(explanation) = &mut explanation {
+            explanation.guard.extend(log.decisions.iter().filter(|each| each.function == function.name).cloned());
+        }
+        Some(KernelReport {
+            explanation,
+            ..KernelReport::new(&function.name, &function.attributes, &compiled.needs, &target)
+        })
+    };
+    let kernels = functions.iter().zip(explanations).filter_map(report).collect();
     let bytes = log.timed(&options.recording, "write", || output::write(module, target, &functions, options.emit))?;
     Ok(Compiled { bytes, kernels, lines: std::mem::take(&mut module.lines), log })
 }
@@ -105,25 +120,53 @@ fn run_passes<'a>(
     manager.run(module, passes).map(|()| manager)
 }
 
+/// What the code of each function depends on besides its own body.
+struct Surroundings<'a> {
+    target: &'a Target,
+    shared: Shared,
+    /// The occupancy that the most demanding of the kernels that call must have.
+    callers_min_waves: u32,
+}
+
+impl<'a> Surroundings<'a> {
+    fn of(module: &Module, target: &'a Target) -> Self {
+        let has_callees = module.functions.iter().any(|function| !function.is_kernel);
+        let calls =
+            |kernel: &&Function| has_callees && kernel.is_kernel && kernel.body.as_ref().is_some_and(Body::makes_calls);
+        let min_waves = module
+            .functions
+            .iter()
+            .filter(calls)
+            .map(|kernel| describe::limits(&kernel.attributes, target, 0).min_waves);
+        Surroundings { target, shared: Shared::of(module), callers_min_waves: min_waves.max().unwrap_or(1) }
+    }
+}
+
 /// From a prepared body to its bytes.
 fn generate(
     module: &Module,
     index: usize,
     body: Body,
-    target: &Target,
+    surroundings: &Surroundings,
     options: &Options,
-) -> Result<(CompiledFunction, KernelReport, Log), Error> {
+) -> Result<(CompiledFunction, Option<Explanation>, Log), Error> {
+    let &Surroundings { target, ref shared, callers_min_waves } = surroundings;
     let (function, recording, mut log) = (&module.functions[index], &options.recording, Log::default());
     let failure = |error: &dyn std::error::Error| Error::new(function.line, format!("in `{}`: {error}", function.name));
-    let layout = kernarg_layout(&module.aggregates, function)?;
+    let layout =
+        if function.is_kernel { kernarg_layout(&module.aggregates, function)? } else { KernargLayout::default() };
     let (argument_bytes, hidden_offset) = (layout.size, describe::hidden_offset(&layout));
     let preloadable_bytes = describe::preloadable_bytes(function, &layout);
     let estimate = options.explain.then(|| Estimate::of(&Context { module, function, target }, &body));
 
-    let kernel = wavelift_select::Kernel { module, target, function, argument_bytes, preloadable_bytes, hidden_offset };
+    let kernel =
+        wavelift_select::Kernel { module, target, function, shared, argument_bytes, preloadable_bytes, hidden_offset };
     let selected = log.timed(recording, SELECT, || wavelift_select::select(kernel, body))?;
     let wavelift_select::Selected { function: mut selected, needs } = selected;
     selected.limits = describe::limits(&function.attributes, target, needs.lds_bytes);
+    if !function.is_kernel {
+        selected.limits.min_waves = callers_min_waves;
+    }
     if recording.print_after.iter().any(|name| name == SELECT) {
         log.dumps.push((SELECT, format!("{}:\n{selected}", function.name)));
     }
@@ -152,16 +195,16 @@ fn generate(
     }
     code.prepend(&needs.inputs.preload_prologue(target));
 
-    let kernel = describe::kernel(module, function, &layout, &needs, code.usage);
-    let mut report = KernelReport::new(&function.name, &function.attributes, &kernel, target);
-    report.explanation = estimate.map(|estimate| Explanation {
+    let explanation = estimate.map(|estimate| Explanation {
         estimated_vgprs: estimate
             .expected(&Allowance::new(target, &function.attributes, needs.lds_bytes).at_most(max_vgprs)),
         estimated_need: estimate.needed,
         peak: Peak::new(statistics.peak_pressure, statistics.peak_line, statistics.live_lines),
         guard: Vec::new(),
     });
-    Ok((CompiledFunction { index, code, symbols: needs.symbols, kernel }, report, log))
+    let (calls_indirectly, own) =
+        (needs.calls_indirectly, describe::kernel(module, function, &layout, &needs, code.usage));
+    Ok((CompiledFunction { index, code, symbols: needs.symbols, calls_indirectly, needs: own }, explanation, log))
 }
 
 /// The target with the settings that the kernels' `target-features` ask for. A code object has one set of them.

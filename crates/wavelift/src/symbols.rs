@@ -98,7 +98,7 @@ impl<'a> Symbols<'a> {
     }
 }
 
-fn visibility(linkage: Linkage, visibility: ir::Visibility) -> Visibility {
+pub fn visibility(linkage: Linkage, visibility: ir::Visibility) -> Visibility {
     match (linkage, visibility) {
         (Linkage::Internal, _) => Visibility::Local,
         (_, ir::Visibility::Hidden) => Visibility::Hidden,

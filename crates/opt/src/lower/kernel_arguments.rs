@@ -22,7 +22,7 @@ pub struct KernargSlot {
 }
 
 /// Where a kernel's explicit arguments lie in the kernarg segment.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct KernargLayout {
     /// By parameter.
     pub slots: Vec<KernargSlot>,

@@ -2,6 +2,8 @@
 
 pub mod aggregates;
 pub mod atomics;
+pub mod calls;
 pub mod intrinsics;
 pub mod kernel_arguments;
 pub mod memory;
+pub mod stack;

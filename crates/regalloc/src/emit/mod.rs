@@ -12,6 +12,7 @@ use crate::assign::{Assignment, Move, Source};
 use crate::code::Code;
 use crate::place::{Class, Place};
 pub use frame::Frame;
+pub use moves::SPILL_AREA;
 use parallel::Sequencer;
 
 /// A branch reaches 128 KiB. An item takes at most 12 bytes, and seldom needs more than a wait and a no-op before it.

@@ -9,7 +9,7 @@ use crate::assign::{Move, Source};
 use crate::place::{Class, Place};
 
 /// The [`Memory::object`] of all spill slots.
-const SPILL_AREA: u16 = u16::MAX;
+pub const SPILL_AREA: u16 = u16::MAX;
 const SCRATCH_LOADS: [Op; 4] =
     [Op::SCRATCH_LOAD_B32, Op::SCRATCH_LOAD_B64, Op::SCRATCH_LOAD_B96, Op::SCRATCH_LOAD_B128];
 const SCRATCH_STORES: [Op; 4] =

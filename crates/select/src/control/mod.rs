@@ -13,7 +13,7 @@ use plan::{BlockPlan, MaskSource};
 use smallvec::SmallVec;
 use variables::{Edge, Variable, Variables};
 use wavelift_ir::{Block, Body, Error};
-use wavelift_mir::{self as mir, Exit, Test};
+use wavelift_mir::{self as mir, Test};
 
 use crate::emit::{Logic, Src};
 use crate::selector::Selector;
@@ -39,8 +39,8 @@ struct BlockState {
 }
 
 impl Control {
-    pub fn new(body: &Body, shape: &Shape) -> Control {
-        let plans = plan::plan(body, shape);
+    pub fn new(body: &Body, shape: &Shape, is_kernel: bool) -> Control {
+        let plans = plan::plan(body, shape, is_kernel);
         let loops = &shape.loops;
         let mut carried = vec![Vec::new(); loops.iter().len()];
         for &block in loops.order.iter().filter(|block| plans[block.index()].source == MaskSource::Collected) {
@@ -213,7 +213,8 @@ impl Selector<'_> {
             self.save_mask(block);
         }
         match self.body[block].succs[..] {
-            [] => self.out.function.blocks[self.out.block].exit = Exit::End,
+            [] if self.kernel.function.is_kernel => {}
+            [] => self.select_return(self.body.terminator(block)),
             [to] if loops.position(to) <= loops.position(block) => self.close_loop(block, to),
             [to] => {
                 self.feed_phis(block, to);

@@ -35,7 +35,7 @@ pub struct BlockPlan {
     pub next_header: u32,
 }
 
-pub fn plan(body: &Body, shape: &Shape) -> Vec<BlockPlan> {
+pub fn plan(body: &Body, shape: &Shape, is_kernel: bool) -> Vec<BlockPlan> {
     let Shape { loops, dominators, uniformity, .. } = shape;
     let blank =
         BlockPlan { source: MaskSource::Inherited, saves_mask: false, same_lanes_as: Body::ENTRY, next_header: 0 };
@@ -56,7 +56,7 @@ pub fn plan(body: &Body, shape: &Shape) -> Vec<BlockPlan> {
             MaskSource::NearSide
         } else if !uniformity.waiting.is_awaited(block) {
             MaskSource::Inherited
-        } else if body[block].succs.is_empty() && body[block].insts.len() == 1 {
+        } else if is_kernel && body[block].succs.is_empty() && body[block].insts.len() == 1 {
             MaskSource::Irrelevant
         } else if gets_all_lanes {
             MaskSource::Restored(origin)

@@ -13,7 +13,7 @@ pub use masks::Logic;
 use rustc_hash::FxHashMap;
 pub use source::{Args, Src};
 pub use vector::Extras;
-use wavelift_isa::{Extension, Modifiers, Op, Target};
+use wavelift_isa::{Extension, Modifiers, Op, Reg, Target};
 use wavelift_mir::{Arg, Bank, Block, BlockData, Exit, Function, Inst, Opcode, Part, Slot, Test, VReg};
 
 /// A loop that holds the current block.
@@ -128,6 +128,12 @@ impl<'a> Emitter<'a> {
                 }
             }
         }
+    }
+
+    /// Adds an operand of one dword that must be in the given register.
+    pub fn add_fixed(&mut self, inst: &mut Inst, slot: Slot, arg: Arg, register: Reg) {
+        self.add(inst, slot, &[arg]);
+        self.function.parts.last_mut().expect("it was just added").fixed = Some((register.file, register.index));
     }
 
     pub fn push(&mut self, inst: Inst) {

@@ -83,7 +83,8 @@ impl Form {
 /// The operands of an instruction that the hardware takes only from SGPRs.
 pub fn scalar_operands(body: &Body, value: Value) -> impl Iterator<Item = usize> + use<> {
     let form = if let Op::Intrinsic(intrinsic) = body[value].op { Form::of(intrinsic) } else { None };
-    form.into_iter().flat_map(|form| [form.resource(), form.vector_offset() + 1])
+    let callee = matches!(body[value].op, Op::Call).then_some(0);
+    form.into_iter().flat_map(|form| [form.resource(), form.vector_offset() + 1]).chain(callee)
 }
 
 impl Selector<'_> {

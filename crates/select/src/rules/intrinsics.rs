@@ -264,6 +264,7 @@ impl Selector<'_> {
                     payload,
                 );
             }
+            Stacksave | Stackrestore => self.select_stack_operation(value, intrinsic),
             Debugtrap => self.out.control(Hw::S_TRAP, DEBUG_TRAP),
             Trap => self.trap(),
             _ => return None,

@@ -24,7 +24,8 @@ impl Selector<'_> {
         let inst = self.body[value];
         self.out.line = inst.line;
         let selected = match inst.op {
-            Op::Alloca { size, align_log2 } => return self.select_alloca(value, size, align_log2),
+            // Variables have their addresses from the start.
+            Op::Alloca { .. } => Some(()),
             Op::Load(_) | Op::Store(_) | Op::AtomicRmw(..) | Op::CmpXchg(_) | Op::Fence(_) => self.select_memory(value),
             Op::Intrinsic(intrinsic) if !intrinsic.is_elementwise() => self.select_intrinsic(value, intrinsic),
             Op::ICmp(test) => self.select_icmp(value, test),
@@ -35,7 +36,7 @@ impl Selector<'_> {
                 self.select_asm_output(value, output);
                 Some(())
             }
-            Op::Call => None,
+            Op::Call => self.select_call(value),
             op => self.select_rearrangement(value, op).or_else(|| self.select_arithmetic(value, op, inst.ty)),
         };
         selected.filter(|()| self.out.missing.is_none()).ok_or_else(|| self.unsupported(value))

@@ -66,3 +66,17 @@ br label %done
 done:
 ; items: 8
 ; out: 5 0
+
+; case a wave's reduction takes only the active lanes
+%odd = trunc i32 %id to i1
+br i1 %odd, label %then, label %done
+then:
+%sum = call i32 @llvm.amdgcn.wave.reduce.add.i32(i32 %id, i32 0)
+%least = call i32 @llvm.amdgcn.wave.reduce.umin.i32(i32 %id, i32 0)
+store i32 %sum, ptr addrspace(1) %out
+%p = getelementptr i32, ptr addrspace(1) %out, i32 1
+store i32 %least, ptr addrspace(1) %p
+br label %done
+done:
+; items: 7
+; out: 9 1

@@ -74,15 +74,6 @@ impl Reg {
         matches!(self.file, File::Sgpr) && self.index == Self::NULL_INDEX
     }
 
-    /// Whether a function must preserve the first register, in LLVM 22's calling convention.
-    pub const fn is_callee_saved_in_llvm(self) -> bool {
-        match self.file {
-            File::Sgpr => matches!(self.index, 30..=39 | 48..=55 | 64..=71 | 80..=87 | 96..=105),
-            File::Vgpr => self.index >= 40 && self.index % 16 >= 8,
-            File::Agpr => self.index >= 32,
-        }
-    }
-
     /// The register numbers covered.
     pub fn range(self) -> std::ops::Range<usize> {
         usize::from(self.index)..usize::from(self.index) + usize::from(self.count)

@@ -1,5 +1,7 @@
 //! Shows the optimiser LLVM's instructions, and writes what it makes of them as LLVM would.
 
+use std::ops::RangeInclusive;
+
 use rustc_hash::FxHashSet;
 use wavelift_finish::exec_masks::{self, Effects, LlvmBlock, Rules, Scalars};
 use wavelift_isa::{self as isa, Inst, Op, Reg, Traits, Unit};
@@ -8,6 +10,8 @@ use crate::file::{Block, Function};
 use crate::instruction::{Instruction, Operand};
 use crate::register::{self, Register};
 
+/// The SGPRs that a function must preserve, in LLVM 22's calling convention.
+const CALLEE_SAVED: [RangeInclusive<u8>; 5] = [30..=39, 48..=55, 64..=71, 80..=87, 96..=105];
 /// Parts of LLVM's opcodes, each with what [`Op`] has in its place.
 const SPELLINGS: [(&str, &str); 3] = [("_ANDN2_", "_AND_NOT1_"), ("_ORN2_", "_OR_NOT1_"), ("_TRU_", "_T_")];
 
@@ -36,9 +40,9 @@ pub fn run(function: &mut Function, rules: &Rules) {
         block.listed_live_ins.iter().filter_map(|it| it.plain()).filter(|reg| reg.file == isa::File::Sgpr).collect()
     };
     let listed: Vec<Vec<Reg>> = function.blocks.iter().map(scalar_live_ins).collect();
-    let saved = (0..Reg::VCC_INDEX).map(|index| Reg::sgpr(index, 1));
-    let saved = saved.filter(|reg| function.has_saved_registers && !function.is_entry && reg.is_callee_saved_in_llvm());
-    let preserved = union(saved.map(Register::Plain).chain(function.reserved.iter().copied()));
+    let saved = CALLEE_SAVED.into_iter().flatten().filter(|_| function.has_saved_registers && !function.is_entry);
+    let preserved =
+        union(saved.map(|index| Register::Plain(Reg::sgpr(index, 1))).chain(function.reserved.iter().copied()));
     let mut compared = FxHashSet::default();
     for block in &mut function.blocks {
         let branches = lower_terminators(block);

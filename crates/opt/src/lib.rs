@@ -1,7 +1,6 @@
 //! Passes that link, optimise and prepare the IR.
 
 mod address_spaces;
-mod callee_saved;
 mod cfg;
 mod cost;
 mod emit;
@@ -37,7 +36,6 @@ pub use workers::Workers;
 pub const PREPARE: &[Pass] = &[
     Pass::on_module("amdgpu-perf-hint", hints::annotate).optional(),
     Pass::on_body("prepare-callees", inline::prepare_callee).optional(),
-    Pass::on_module("preserve-callee-saved", callee_saved::preserve),
     Pass::on_module("inline", |module, _| inline::inline(module)),
     Pass::on_module("globaldce", |module, _| symbols::remove_unused(module)),
     Pass::on_module("lower-calls", |module, _| lower::calls::lower(module)),

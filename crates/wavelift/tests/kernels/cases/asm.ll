@@ -148,17 +148,3 @@ call void asm sideeffect "s_swappc_b64 s[30:31], s[4:5]", ""()
 store i32 %v, ptr addrspace(1) %p
 ; items: 3
 ; out: 0 2 4
-
-; case a noinline function preserves the registers that LLVM's convention says it does
-define void @spoil() noinline {
-  call void asm sideeffect "v_mov_b32 v40, 1\0Av_mov_b32 v48, 1\0As_mov_b32 s50, 1", "~{v40},~{v48},~{s50}"()
-  ret void
-}
-define amdgpu_kernel void @test(ptr addrspace(1) %out, ptr addrspace(1) %in) {
-  call void asm sideeffect "v_mov_b32 v40, 20\0Av_mov_b32 v48, 20\0As_mov_b32 s50, 20", "~{v40},~{v48},~{s50}"()
-  call void @spoil()
-  %v = call i32 asm sideeffect "v_add3_u32 $0, v40, v48, s50", "=v,~{v40},~{v48},~{s50}"()
-  store i32 %v, ptr addrspace(1) %out
-  ret void
-}
-; out: 41

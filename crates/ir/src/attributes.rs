@@ -24,6 +24,8 @@ pub struct Attributes {
     /// As written: `+cumode,-xnack`.
     pub target_features: String,
     pub inlining: Inlining,
+    /// The function runs in all lanes, and `set.inactive` tells those in which it was called from the others.
+    pub is_whole_wave: bool,
     /// The performance hints, as the input or their pass gives them, and the costs if that pass has run.
     pub memory_bound: bool,
     pub wave_limiter: bool,

@@ -121,6 +121,8 @@ pub struct Function {
     pub limits: Limits,
     /// It is a function, not a kernel.
     pub is_callee: bool,
+    /// It runs in all lanes. VCC holds the caller's mask on entry, and must again at the return.
+    pub is_whole_wave: bool,
     /// It calls, or asks for [`FRAME_END`](crate::FRAME_END).
     pub uses_stack: bool,
     pub templates: Vec<Template>,

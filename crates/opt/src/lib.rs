@@ -38,6 +38,7 @@ pub const PREPARE: &[Pass] = &[
     Pass::on_body("prepare-callees", inline::prepare_callee).optional(),
     Pass::on_module("inline", |module, _| inline::inline(module)),
     Pass::on_module("globaldce", |module, _| symbols::remove_unused(module)),
+    Pass::on_module("outline-whole-wave", |module, _| lower::whole_wave::outline(module)),
     Pass::on_module("lower-calls", |module, _| lower::calls::lower(module)),
     Pass::on_body("lower-stack", lower::stack::lower),
     Pass::on_body("amdgpu-lower-kernel-arguments", lower::kernel_arguments::lower),

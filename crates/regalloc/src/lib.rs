@@ -85,7 +85,7 @@ pub fn allocate_with_statistics(
         wavelift_mir::verify(&function, target).map_err(|faults| Error::Internal(faults.join("\n")))?;
     }
     let graphs = Graphs::new(&function);
-    let (is_callee, uses_stack) = (function.is_callee, function.uses_stack);
+    let Function { is_callee, is_whole_wave, uses_stack, .. } = function;
     let budget = Budget::new(target, &function.limits, options).beside_agprs(named_agprs(&function));
     let budget = if is_callee { budget.less(stack::EXTRA_REGISTERS) } else { budget };
     named::lower_named_copies(&mut function);
@@ -103,7 +103,7 @@ pub fn allocate_with_statistics(
         check::check(&original, &graphs, target, &emitted).map_err(Error::Internal)?;
     }
     if is_callee || uses_stack {
-        stack::link(&mut emitted.program, target, is_callee)?;
+        stack::link(&mut emitted.program, target, is_callee, is_whole_wave)?;
     }
     Ok((emitted.program, statistics))
 }

@@ -15,8 +15,8 @@ use crate::emit::SPILL_AREA;
 pub const EXTRA_REGISTERS: u32 = 1;
 
 /// Turns the calls and returns into instructions. `is_callee`: the program is a function, not a kernel.
-pub fn link(program: &mut Program, target: &Target, is_callee: bool) -> Result<(), Error> {
-    let saver = is_callee.then(|| Saver::new(program, target)).transpose()?;
+pub fn link(program: &mut Program, target: &Target, is_callee: bool, is_whole_wave: bool) -> Result<(), Error> {
+    let saver = is_callee.then(|| Saver::new(program, target, is_whole_wave)).transpose()?;
     if let Some(saver) = &saver {
         (program.usage.sgprs, program.usage.vgprs) = (saver.frame.range().end as u32, saver.carrier.range().end as u32);
         program.usage.scratch_bytes = saver.end();
@@ -40,7 +40,7 @@ pub fn link(program: &mut Program, target: &Target, is_callee: bool) -> Result<(
                     vec![Inst::new(Op::S_SWAPPC_B64).with_def(RETURN_ADDRESS).with_src(0, callee)]
                 }
                 (ItemKind::Asm(exit), Some(saver)) if exit.link == Some(Link::Return) => {
-                    saver.epilogue(exit.operands.len())
+                    saver.epilogue(exit.operands.iter().filter(|operand| operand.1.file == File::Vgpr).count())
                 }
                 (kind, _) => {
                     if let (ItemKind::Inst(spill), Some(saver), SPILL_AREA) = (kind, &saver, item.memory.object) {
@@ -66,6 +66,7 @@ fn items(insts: Vec<Inst>, line: u32) -> impl Iterator<Item = Item> {
 /// What a function saves, and where.
 struct Saver<'a> {
     target: &'a Target,
+    is_whole_wave: bool,
     /// Holds the stack pointer while the function runs.
     frame: Reg,
     /// The VGPR through which scalars go to memory.
@@ -77,7 +78,7 @@ struct Saver<'a> {
 }
 
 impl<'a> Saver<'a> {
-    fn new(program: &Program, target: &'a Target) -> Result<Self, Error> {
+    fn new(program: &Program, target: &'a Target, is_whole_wave: bool) -> Result<Self, Error> {
         let mut written = Vec::new();
         for item in program.blocks.values().flat_map(|block| &block.items) {
             match &item.kind {
@@ -116,7 +117,7 @@ impl<'a> Saver<'a> {
         scalars.retain(|&reg| reg != STACK_POINTER);
         scalars.push(frame);
         vectors.insert(0, carrier);
-        Ok(Saver { target, frame, carrier, vectors, scalars, start: program.usage.scratch_bytes })
+        Ok(Saver { target, is_whole_wave, frame, carrier, vectors, scalars, start: program.usage.scratch_bytes })
     }
 
     /// The scalars that go to memory together, each batch with its slot.
@@ -162,12 +163,14 @@ impl<'a> Saver<'a> {
             code.extend((0..).zip(batch).map(write));
             code.push(self.store((slot, &self.carrier)));
         }
-        code.extend([self.lanes(true), Inst::new(Op::S_MOV_B32).with_def(self.frame).with_src(0, STACK_POINTER)]);
+        code.extend((!self.is_whole_wave).then(|| self.lanes(true)));
+        code.push(Inst::new(Op::S_MOV_B32).with_def(self.frame).with_src(0, STACK_POINTER));
         code
     }
 
     fn epilogue(&self, result_dwords: usize) -> Vec<Inst> {
-        let mut code = vec![Inst::new(Op::S_MOV_B32).with_def(STACK_POINTER).with_src(0, self.frame), self.all_lanes()];
+        let mut code = vec![Inst::new(Op::S_MOV_B32).with_def(STACK_POINTER).with_src(0, self.frame)];
+        code.extend((!self.is_whole_wave).then(|| self.all_lanes()));
         for (slot, batch) in self.batches() {
             let read = |(lane, &reg): (u32, &Reg)| {
                 Inst::new(Op::V_READLANE_B32).with_def(reg).with_srcs([self.carrier.into(), Operand::dword(lane)])

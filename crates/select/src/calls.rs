@@ -52,6 +52,8 @@ pub struct Stack {
     top: Option<Arg>,
     /// The stack pointer for the next call, if variables have been put above the frame.
     raised: Option<Arg>,
+    /// In a function that runs in all lanes: those in which it was called.
+    callers_lanes: Option<Src>,
 }
 
 impl Selector<'_> {
@@ -115,6 +117,10 @@ impl Selector<'_> {
 
     pub fn receive_params(&mut self) {
         self.out.function.is_callee = true;
+        if self.kernel.function.attributes.is_whole_wave {
+            self.out.function.is_whole_wave = true;
+            self.stack.callers_lanes = Some(Src::of(&self.receive(self.out.target.vcc(), Bank::Scalar)));
+        }
         let mut next = 0;
         for &param in &self.body.params {
             let dwords = self.receive(Reg::vgpr(next, self.body.ty(param).dwords() as u8), Bank::Vector);
@@ -166,8 +172,26 @@ impl Selector<'_> {
         Some(())
     }
 
+    /// Only a function that runs in all lanes can see the second operand.
+    pub fn select_set_inactive(&mut self, value: Value) -> Option<()> {
+        let &[active, inactive] = self.body.operands(value) else { return None };
+        let Some(lanes) = self.stack.callers_lanes else {
+            self.define_as(value, active);
+            return Some(());
+        };
+        (self.body.ty(value) != Type::I1).then_some(())?;
+        let pairs = self.dwords(inactive).into_iter().zip(self.dwords(active));
+        let dwords: Args = pairs
+            .map(|(off, on)| self.out.valu_wide(Hw::V_CNDMASK_B32, &[off.into(), on.into(), lanes]).low())
+            .collect();
+        self.define(value, &dwords);
+        Some(())
+    }
+
     pub fn select_return(&mut self, terminator: Value) {
-        let sources = self.pass(self.body.operands(terminator));
+        let mut sources = self.pass(self.body.operands(terminator));
+        let vcc = (Reg::VCC_INDEX..).map(|index| Reg::sgpr(index, 1));
+        sources.extend(self.stack.callers_lanes.iter().flat_map(|lanes| lanes.args().iter().copied()).zip(vcc));
         self.link(Link::Return, None, &[], &sources);
     }
 

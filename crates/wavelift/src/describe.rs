@@ -10,10 +10,14 @@ use wavelift_select::Needs;
 
 use crate::arguments;
 
+/// A kernel's inputs alone can take this many, so a request for fewer is not honoured.
+const FEWEST_SGPRS: u32 = 24;
+
 pub fn limits(attributes: &Attributes, target: &Target, lds_bytes: u32) -> Limits {
     let Allowance { min_waves, max_waves, .. } = Allowance::new(target, attributes, lds_bytes);
-    let Attributes { num_vgpr, num_sgpr: max_sgprs, memory_bound, wave_limiter, .. } = *attributes;
+    let Attributes { num_vgpr, num_sgpr, memory_bound, wave_limiter, .. } = *attributes;
     let max_vgprs = num_vgpr.map(|count| target.vgprs_for_request(count));
+    let max_sgprs = num_sgpr.map(|most| most.max(FEWEST_SGPRS));
     Limits { min_waves, max_waves, max_vgprs, max_sgprs, memory_bound: memory_bound || wave_limiter }
 }
 

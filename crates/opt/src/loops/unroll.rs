@@ -88,7 +88,8 @@ fn allowance(body: &Body, value: Value) -> u64 {
     if body[value].op != Op::PtrAdd || body[body.operand(value, 1)].op.is_constant() {
         return 0;
     }
-    let base_of = |&each: &Value| matches!(body[each].op, Op::PtrAdd | Op::AddrSpaceCast).then(|| body.operand(each, 0));
+    let base_of =
+        |&each: &Value| matches!(body[each].op, Op::PtrAdd | Op::AddrSpaceCast).then(|| body.operand(each, 0));
     let base = std::iter::successors(Some(value), base_of).take(6).last().unwrap_or(value);
     match body[base].op {
         Op::Alloca { size, .. } if size <= MOST_ARRAY_BYTES => WHOLE_WITH_ARRAY,

@@ -52,6 +52,15 @@ pub fn lower(module: &mut Module) -> Result<(), Error> {
     Ok(())
 }
 
+pub fn fits_registers(result: Type, mut params: impl Iterator<Item = Type> + Clone) -> bool {
+    let is_plain = |ty: Type| match ty.is_vector() {
+        true => matches!(ty.element_bits(), 8 | 16 | 32 | 64) && ty.bits().is_multiple_of(32),
+        false => ty == Type::VOID || matches!(ty.bits(), 1 | 8 | 16 | 32 | 64),
+    };
+    let dwords = result.dwords().max(params.clone().map(Type::dwords).sum());
+    is_plain(result) && params.all(is_plain) && dwords <= MOST_DWORDS
+}
+
 struct Record {
     /// Of the arguments.
     offsets: Vec<u32>,
@@ -61,12 +70,7 @@ struct Record {
 impl Record {
     /// None if the signature fits the registers.
     fn of(aggregates: &Aggregates, result: Type, params: impl Iterator<Item = Type> + Clone) -> Option<Record> {
-        let is_plain = |ty: Type| match ty.is_vector() {
-            true => matches!(ty.element_bits(), 8 | 16 | 32 | 64) && ty.bits().is_multiple_of(32),
-            false => ty == Type::VOID || matches!(ty.bits(), 1 | 8 | 16 | 32 | 64),
-        };
-        let dwords = result.dwords().max(params.clone().map(Type::dwords).sum());
-        if is_plain(result) && params.clone().all(is_plain) && dwords <= MOST_DWORDS {
+        if fits_registers(result, params.clone()) {
             return None;
         }
         let room = |ty: Type| if ty == Type::VOID { 0 } else { (aggregates.size(ty) as u32).next_multiple_of(4) };

@@ -7,3 +7,4 @@ pub mod intrinsics;
 pub mod kernel_arguments;
 pub mod memory;
 pub mod stack;
+pub mod whole_wave;

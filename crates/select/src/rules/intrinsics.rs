@@ -265,6 +265,7 @@ impl Selector<'_> {
                 );
             }
             Stacksave | Stackrestore => self.select_stack_operation(value, intrinsic),
+            SetInactive => self.select_set_inactive(value)?,
             Debugtrap => self.out.control(Hw::S_TRAP, DEBUG_TRAP),
             Trap => self.trap(),
             _ => return None,

@@ -113,3 +113,34 @@ define amdgpu_kernel void @test(ptr addrspace(1) %out, ptr addrspace(1) %in) {
 }
 ; items: 3
 ; out: 1 21 41
+
+; case whole-wave mode computes in inactive lanes and leaves their registers alone
+%step = load i32, ptr addrspace(1) %in
+%kept = mul i32 %id, 1000
+%odd = trunc i32 %id to i1
+br i1 %odd, label %then, label %done
+then:
+%all = call i32 @llvm.amdgcn.set.inactive.i32(i32 %id, i32 40)
+%raised = add i32 %all, %step
+%below = call i32 @llvm.amdgcn.update.dpp.i32(i32 0, i32 %raised, i32 273, i32 15, i32 15, i1 false)
+%sum = add i32 %below, %all
+%result = call i32 @llvm.amdgcn.strict.wwm.i32(i32 %sum)
+br label %done
+done:
+%v = phi i32 [ %result, %then ], [ %kept, %entry ]
+%p = getelementptr i32, ptr addrspace(1) %out, i32 %id
+store i32 %v, ptr addrspace(1) %p
+; items: 4
+; in: 100
+; out: 0 141 2000 143
+
+; case whole-wave mode through a loop
+br label %loop
+loop:
+%carried = phi i32 [ %id, %entry ], [ %all, %loop ]
+%all = call i32 @llvm.amdgcn.set.inactive.i32(i32 %id, i32 0)
+; error: a whole-wave computation through memory or a phi is not supported
+%result = call i32 @llvm.amdgcn.strict.wwm.i32(i32 %carried)
+%more = icmp ne i32 %result, 0
+br i1 %more, label %loop, label %done
+done:

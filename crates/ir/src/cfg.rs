@@ -49,13 +49,16 @@ impl Body {
     /// Each new predecessor comes with the position of the old one whose phi operands it takes.
     fn set_predecessors(&mut self, block: Block, edges: &[(Block, usize)]) {
         self[block].preds = edges.iter().map(|&(pred, _)| pred).collect();
+        // A phi that has been replaced stays in its block until aliases are resolved.
+        let mut phis = std::mem::take(&mut self[block].phis);
+        phis.retain(|&phi| self[phi].op == Op::Phi);
         let mut operands = Vec::new();
-        for index in 0..self[block].phis.len() {
-            let phi = self[block].phis[index];
+        for &phi in &phis {
             operands.clear();
             operands.extend(edges.iter().map(|&(_, at)| self.operand(phi, at)));
             self.set_operands(phi, &operands);
         }
+        self[block].phis = phis;
     }
 
     /// Drops the entries of a block's predecessors, and of its phis, that `keep` does not accept.

@@ -13,8 +13,10 @@ mod log;
 mod loops;
 mod lower;
 mod manager;
+mod motion;
 mod no_clobber;
 mod pass;
+mod prepare;
 pub mod pressure;
 pub mod scalarize;
 mod simplify;
@@ -24,6 +26,8 @@ mod workers;
 
 use wavelift_ir::{Error, Module};
 use wavelift_isa::Target;
+
+use prepare::{byte_vectors, vectorize};
 
 pub use guard::{Decision, GuardSettings, Verdict};
 pub use log::{Log, Recording, Totals};
@@ -55,6 +59,9 @@ pub const PREPARE: &[Pass] = &[
     Pass::on_body("infer-address-spaces", address_spaces::infer).optional(),
     Pass::on_body("amdgpu-annotate-uniform", no_clobber::mark_loads),
     Pass::on_body("atomic-expand", lower::atomics::expand),
+    Pass::on_body("load-store-vectorizer", vectorize::vectorize).guarded().only_if(vectorize::has_narrow_accesses),
+    Pass::on_body("amdgpu-late-codegenprepare", byte_vectors::pack).optional().only_if(byte_vectors::has_byte_phis),
+    Pass::on_body("amdgpu-lower-buffer-fat-pointers", lower::fat_pointers::lower),
     Pass::on_body("lower-switch", cfg::switches::lower),
     Pass::on_body("unreachableblockelim", cfg::remove_unreachable),
     Pass::on_body("scalarizer", |context, body| scalarize::scalarize(body, context.target)),
@@ -64,6 +71,9 @@ pub const PREPARE: &[Pass] = &[
     Pass::on_body("fix-irreducible", cfg::irreducible::fix),
     Pass::on_body("mergereturn", cfg::merge_returns),
     Pass::on_body("loop-simplify", cfg::simplify_loops),
+    Pass::on_body("licm", motion::licm::hoist).guarded().only_if(motion::may_have_loop),
+    Pass::on_body("sink", motion::sink::sink).guarded().only_if(|body| body.blocks.len() > 1),
+    Pass::on_body("codegenprepare", prepare::near_uses::copy).optional().only_if(|body| body.blocks.len() > 1),
     Pass::on_body("break-crit-edges", cfg::split_edges),
     Pass::on_module("globaldce", |module, _| symbols::remove_unused(module)),
     Pass::on_module("check-symbols", |module, _| symbols::check_defined(module)),

@@ -12,6 +12,9 @@ use crate::place::{Class, PerClass};
 /// Scalars kept out of assignment: an aligned pair for far branches and a saved EXEC, and a temporary for moves.
 pub const RESERVED_SGPRS: u32 = 3;
 
+/// For the sake of its loads, no kernel takes more registers than this many waves could each have.
+const FEWEST_WAVES_FOR_LOADS: u32 = 4;
+
 /// The pressure at which `registers` can be planned without repairs, as a rule.
 pub fn with_margin(registers: u32) -> u32 {
     registers.saturating_sub(2 + registers / 24)
@@ -21,6 +24,7 @@ pub fn with_margin(registers: u32) -> u32 {
 pub struct Budget<'a> {
     target: &'a Target,
     max_waves: u32,
+    memory_bound: bool,
     /// The most SGPRs that may be used, reserved ones included.
     pub sgprs: u32,
     /// The most VGPRs and AGPRs together.
@@ -33,6 +37,7 @@ impl<'a> Budget<'a> {
         let max_waves = if limits.max_waves == 0 { u32::MAX } else { limits.max_waves.max(limits.min_waves) };
         Budget {
             target,
+            memory_bound: limits.memory_bound,
             max_waves: max_waves.min(target.max_waves()),
             sgprs: lowest([limits.max_sgprs, options.max_sgprs], target.sgprs_for_waves(limits.min_waves)),
             vectors: lowest([limits.max_vgprs, options.max_vgprs], target.vgprs_for_waves(limits.min_waves)),
@@ -70,6 +75,14 @@ impl<'a> Budget<'a> {
     /// The most vector registers that cost no more occupancy than `vectors` do.
     pub fn step_top(&self, vectors: u32) -> u32 {
         self.target.vgprs_for_waves(self.target.waves_for_vgprs(vectors)).min(self.vectors)
+    }
+
+    /// How many vector registers a kernel that needs `vectors` may take to hide latency. One that is bound by memory
+    /// wants its loads in flight, and takes all that it can without falling below the waves that LDS or its attributes
+    /// leave it in any case.
+    pub fn worth_spending(&self, vectors: u32) -> u32 {
+        let waves = if self.memory_bound { self.max_waves.max(FEWEST_WAVES_FOR_LOADS) } else { u32::MAX };
+        self.step_top(vectors.max(self.target.vgprs_for_waves(waves)))
     }
 
     /// The pressure up to which a kernel that needs `vectors` can go with no loss of occupancy, and with some

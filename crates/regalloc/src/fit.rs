@@ -131,7 +131,7 @@ impl Fitter<'_> {
         }
 
         // The pressure leaves out what waiting lanes hold.
-        let vectors = budget.step_top(if state.code.exposure.endangers_any() {
+        let vectors = budget.worth_spending(if state.code.exposure.endangers_any() {
             budget.vectors
         } else {
             peak_pressure + lane_vgprs

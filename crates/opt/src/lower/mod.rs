@@ -3,6 +3,7 @@
 pub mod aggregates;
 pub mod atomics;
 pub mod calls;
+pub mod fat_pointers;
 pub mod intrinsics;
 pub mod kernel_arguments;
 pub mod memory;

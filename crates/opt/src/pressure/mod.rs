@@ -3,13 +3,16 @@
 //! It takes a body in any form, from freshly read to prepared, and follows the back end in outline:
 //!
 //! 1. `trace` sees values as selection does, as lists of dwords of which only some are in VGPRs.
-//! 2. `liveness` finds the dwords that outlive each block, back edges included.
-//! 3. `peak` orders each block for low pressure, as the scheduler first does. That gives the registers *needed*.
+//! 2. `liveness` finds the dwords that outlive each region of blocks, back edges included.
+//! 3. `peak` reorders the regions whose pressure costs occupancy, as the scheduler first does. That gives the
+//!    registers *needed*.
 //! 4. The scheduler then issues loads early, up to the top of the occupancy step. That gives the registers *expected*.
 
 mod liveness;
 mod peak;
 mod trace;
+
+use std::cmp::Reverse;
 
 use cranelift_entity::EntityRef;
 use wavelift_ir::analysis::{Dominators, Loops, Uniformity};
@@ -18,11 +21,13 @@ use wavelift_isa::Target;
 
 use crate::Context;
 use liveness::Liveness;
+use peak::{Rule, Walk};
 use trace::Trace;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Estimate {
-    /// The fewest registers that will do without spilling. This decides the occupancy.
+    /// The registers that will do without spilling, which decide the occupancy. Below the first step in occupancy
+    /// fewer might do.
     pub needed: u32,
     /// How many the function would take if its loads went as early as they can.
     eager: u32,
@@ -33,14 +38,28 @@ impl Estimate {
         let loops = Loops::compute(body, &Dominators::compute(body));
         let uniformity = Uniformity::compute(body, &loops, context.function.is_kernel);
         let trace = Trace::new(&context.module.aggregates, body, &loops, &uniformity);
-        peak::measure(&trace, &Liveness::compute(body, &loops, &trace))
+        let liveness = Liveness::compute(body, &loops, &trace);
+        let mut walk = Walk::new(&trace, &liveness);
+        let mut peaks: Vec<_> = (0..trace.regions.len()).map(|region| (region, walk.in_order(region))).collect();
+        let eager = peaks.iter().map(|(_, peak)| peak.live.max(peak.with_early_loads)).max().unwrap_or(0);
+
+        peaks.sort_unstable_by_key(|(region, peak)| (Reverse(peak.live), *region));
+        let mut needed = 0;
+        for (region, peak) in peaks {
+            let (mut live, enough) = (peak.live, needed.max(context.target.vgprs_for_waves(u32::MAX) * 15 / 16));
+            for rule in [Rule::Cheapest, Rule::Latest] {
+                live = if live > enough { live.min(walk.reordered(region, rule)) } else { live };
+            }
+            needed = needed.max(live);
+        }
+        Estimate { needed, eager }
     }
 
-    /// The count that the finished code is likely to have.
+    /// The count that the finished code is likely to have. Filling stalls and aligning tuples take about a sixteenth.
     pub fn expected(self, allowance: &Allowance) -> u32 {
         let target = allowance.target;
         let step_top = target.vgprs_for_waves(target.waves_for_vgprs(self.needed));
-        self.eager.clamp(self.needed.min(step_top), step_top).min(allowance.vgprs)
+        (self.eager + self.eager / 16).min(step_top).min(allowance.vgprs)
     }
 }
 

@@ -1,115 +1,155 @@
-//! The most dwords that are live at once in each block.
+//! The most dwords that are live at once in a region, in its own order and in one chosen for low pressure.
 //!
-//! A block is walked from the bottom up, where a step ends the lives of its results and starts those of its sources.
-//! A step whose readers are all placed is placed at once if that does not raise the pressure; any other waits for its
-//! turn in the original order. This is the scheduler's rule, without its graph of dependences.
+//! A region is walked from the bottom up, where a step ends the lives of its results and starts those of its sources.
+//! The reordering follows the scheduler's rules. In place of its dependences on memory, barriers divide the region into
+//! stretches, and a step leaves its stretch only if it is pure and does not raise the pressure.
 
-use std::ops::Range;
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 
-use super::Estimate;
 use super::liveness::Liveness;
-use super::trace::{Kind, Memory, Trace};
+use super::trace::{Dword, Kind, Trace};
 
-const PLACED: u32 = u32::MAX;
-
-pub fn measure(trace: &Trace, liveness: &Liveness) -> Estimate {
-    let mut walk = Walk {
-        trace,
-        is_live: liveness.is_exported.clone(),
-        unplaced_readers: vec![0; trace.steps.len()],
-        ready: Vec::new(),
-        live: 0,
-        peak: 0,
-    };
-    let mut estimate = Estimate::default();
-    for (position, block) in trace.blocks.iter().enumerate() {
-        liveness.imports(position).iter().for_each(|import| walk.is_live[import.dword as usize] = import.outlives);
-        (walk.live, walk.peak) = (liveness.live_out[position], liveness.live_out[position]);
-        let eager = walk.block(block);
-        estimate = Estimate { needed: estimate.needed.max(walk.peak), eager: estimate.eager.max(eager) };
-    }
-    estimate
+/// How the next step is chosen among those that raise the pressure. The number caps the rise that a rule tells apart.
+#[derive(Clone, Copy)]
+pub enum Rule {
+    Latest = 1,
+    Cheapest = 255,
 }
 
-struct Walk<'a> {
+#[derive(Clone, Copy)]
+pub struct Peak {
+    pub live: u32,
+    /// The most that would be live at the top of a stretch if all its loads went there.
+    pub with_early_loads: u32,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Node {
+    /// The barrier that opens its stretch.
+    stretch: u32,
+    /// By how much placing it would raise the pressure.
+    growth: i32,
+    unplaced_reads: u32,
+    is_placed: bool,
+}
+
+pub struct Walk<'a> {
     trace: &'a Trace,
+    liveness: &'a Liveness,
     is_live: Vec<bool>,
-    /// By step, counting only its own block.
-    unplaced_readers: Vec<u32>,
-    ready: Vec<usize>,
     live: u32,
-    peak: u32,
+    /// By dword: the last entry of `readers` for it in this region. Each has a step, and the entry before it.
+    last_reader: Vec<Option<u32>>,
+    readers: Vec<(u32, Option<u32>)>,
 }
 
-impl Walk<'_> {
-    /// Returns the peak if every load went to the top of its stretch between barriers.
-    fn block(&mut self, block: &Range<usize>) -> u32 {
-        let trace = self.trace;
-        let first_own = trace.results(block).start;
-        for &dword in block.clone().flat_map(|step| trace.reads(step)).filter(|&&dword| dword >= first_own) {
-            self.unplaced_readers[trace.writers[dword as usize] as usize] += 1;
-        }
-        // By kind of memory: the nearest unplaced step that a load cannot sink below.
-        let mut obstacles = [block.end; 3];
-        let (mut loaded, mut eager) = (0, 0);
-        for turn in block.clone().rev() {
-            let step = &trace.steps[turn];
-            for memory in [Memory::Lds, Memory::Global, Memory::Unwritten] {
-                if obstacles[memory as usize] >= turn {
-                    let stops = |kind| kind == Kind::Barrier || kind == Kind::Store(memory);
-                    let found = (block.start..turn).rev().find(|&step| stops(trace.steps[step].kind));
-                    obstacles[memory as usize] = found.unwrap_or(block.start);
-                }
-            }
-            match step.kind {
-                Kind::Load(_) => loaded += step.results.len() as u32,
-                Kind::Barrier | Kind::Entry => eager = eager.max(self.live + std::mem::take(&mut loaded)),
-                _ => {}
-            }
-            if self.unplaced_readers[turn] != PLACED {
-                self.place(turn, first_own);
-            }
-            while let Some(next) = self.ready.pop() {
-                let may_sink = match trace.steps[next].kind {
-                    Kind::Load(memory) => next > obstacles[memory as usize],
-                    kind => kind == Kind::Pure,
-                };
-                if may_sink && self.frees_enough(next) {
-                    self.place(next, first_own);
-                }
-            }
-        }
-        eager.max(self.peak)
+impl<'a> Walk<'a> {
+    pub fn new(trace: &'a Trace, liveness: &'a Liveness) -> Self {
+        let is_live = vec![false; trace.writers.len()];
+        Walk { trace, liveness, is_live, live: 0, last_reader: Vec::new(), readers: Vec::new() }
     }
 
-    fn live_results(&self, step: usize) -> u32 {
-        self.trace.steps[step].results.clone().filter(|&dword| self.is_live[dword as usize]).count() as u32
+    /// Goes to the end of a region.
+    fn start(&mut self, region: usize) {
+        let own = self.trace.results(&self.trace.regions[region]);
+        let own = own.start as usize..own.end as usize;
+        self.is_live[own.clone()].copy_from_slice(&self.liveness.is_exported[own]);
+        self.liveness.imports(region).iter().for_each(|import| self.is_live[import.dword as usize] = import.outlives);
+        self.live = self.liveness.live_out[region];
     }
 
-    fn frees_enough(&self, step: usize) -> bool {
-        let started = self.trace.reads(step).iter().filter(|&&dword| !self.is_live[dword as usize]).count();
-        started as u32 <= self.live_results(step)
-    }
-
-    fn place(&mut self, step: usize, first_own: u32) {
-        let trace = self.trace;
-        self.unplaced_readers[step] = PLACED;
-        let ended = self.live_results(step);
-        // A step that nothing needs will be dropped.
-        let results = &trace.steps[step].results;
-        let is_dead = ended == 0 && !results.is_empty() && trace.steps[step].kind == Kind::Pure;
+    /// Moves above a step, and reports each dword that it is the last to read.
+    fn place(&mut self, step: usize, mut on_start: impl FnMut(&Self, Dword)) {
+        let ended = self.trace.steps[step].results.clone().filter(|&dword| self.is_live[dword as usize]).count();
         // Liveness in an irreducible graph can fall short.
-        self.live = self.live.saturating_sub(ended);
-        for &dword in trace.reads(step) {
-            if !is_dead {
-                self.live += u32::from(!std::mem::replace(&mut self.is_live[dword as usize], true));
-            }
-            if dword >= first_own {
-                let writer = trace.writers[dword as usize] as usize;
-                self.unplaced_readers[writer] -= 1;
-                self.ready.extend((self.unplaced_readers[writer] == 0).then_some(writer));
+        self.live = self.live.saturating_sub(ended as u32);
+        for &dword in self.trace.reads(step) {
+            if !std::mem::replace(&mut self.is_live[dword as usize], true) {
+                self.live += 1;
+                on_start(self, dword);
             }
         }
-        self.peak = self.peak.max(self.live);
+    }
+
+    pub fn in_order(&mut self, region: usize) -> Peak {
+        self.start(region);
+        let (mut peak, mut loaded) = (Peak { live: self.live, with_early_loads: 0 }, 0);
+        for index in self.trace.regions[region].steps.clone().rev() {
+            let step = &self.trace.steps[index];
+            match step.kind {
+                Kind::Load => loaded += step.results.len() as u32,
+                Kind::Barrier => {
+                    peak.with_early_loads = peak.with_early_loads.max(self.live + std::mem::take(&mut loaded))
+                }
+                Kind::Pure | Kind::Store => {}
+            }
+            self.place(index, |_, _| {});
+            peak.live = peak.live.max(self.live);
+        }
+        peak
+    }
+
+    pub fn reordered(&mut self, region: usize, rule: Rule) -> u32 {
+        self.start(region);
+        let (trace, first) = (self.trace, self.trace.regions[region].steps.start);
+        let mut nodes = self.link(region);
+        let priority = |node: &Node, at: usize| {
+            let (kind, growth) = (trace.steps[first + at].kind, node.growth.clamp(0, rule as i32));
+            let stretch = if kind == Kind::Pure && growth == 0 { u32::MAX } else { node.stretch };
+            (stretch, Reverse(if kind == Kind::Barrier { i32::MAX } else { growth }), at as u32)
+        };
+        let roots = nodes.iter().enumerate().filter(|(_, node)| node.unplaced_reads == 0);
+        let mut ready: BinaryHeap<_> = roots.map(|(at, node)| priority(node, at)).collect();
+        let mut peak = self.live;
+        while let Some((.., at)) = ready.pop() {
+            if std::mem::replace(&mut nodes[at as usize].is_placed, true) {
+                continue;
+            }
+            self.place(first + at as usize, |walk, dword| {
+                let mut next = walk.last_reader[dword as usize];
+                while let Some((reader, earlier)) = next.map(|entry| walk.readers[entry as usize]) {
+                    let node = &mut nodes[reader as usize];
+                    node.growth -= 1;
+                    if node.unplaced_reads == 0 && !node.is_placed && (0..rule as i32).contains(&node.growth) {
+                        ready.push(priority(node, reader as usize));
+                    }
+                    next = earlier;
+                }
+            });
+            peak = peak.max(self.live);
+            for writer in self.writers(first + at as usize, first) {
+                nodes[writer].unplaced_reads -= 1;
+                ready.extend((nodes[writer].unplaced_reads == 0).then(|| priority(&nodes[writer], writer)));
+            }
+        }
+        peak
+    }
+
+    /// The steps from `first` on that write what a step reads, counted from there.
+    fn writers(&self, step: usize, first: usize) -> impl Iterator<Item = usize> {
+        let writers = self.trace.reads(step).iter().map(|&dword| self.trace.writers[dword as usize] as usize);
+        writers.filter_map(move |writer| writer.checked_sub(first))
+    }
+
+    /// Makes the region's nodes, and lists the readers of each dword that dies in it.
+    fn link(&mut self, region: usize) -> Vec<Node> {
+        let (trace, steps) = (self.trace, self.trace.regions[region].steps.clone());
+        self.last_reader.resize(trace.writers.len(), None);
+        steps.clone().flat_map(|step| trace.reads(step)).for_each(|&dword| self.last_reader[dword as usize] = None);
+        self.readers.clear();
+        let (mut nodes, mut stretch) = (Vec::<Node>::with_capacity(steps.len()), 0);
+        for (at, step) in (0..).zip(steps.clone()) {
+            stretch = if trace.steps[step].kind == Kind::Barrier { at } else { stretch };
+            let mut growth = -(trace.steps[step].results.len() as i32);
+            for &dword in trace.reads(step).iter().filter(|&&dword| !self.is_live[dword as usize]) {
+                let earlier = self.last_reader[dword as usize].replace(self.readers.len() as u32);
+                self.readers.push((at, earlier));
+                growth += 1;
+            }
+            self.writers(step, steps.start).for_each(|writer| nodes[writer].unplaced_reads += 1);
+            nodes.push(Node { stretch, growth, ..Node::default() });
+        }
+        nodes
     }
 }

@@ -2,6 +2,9 @@
 //!
 //! A value is a list of dwords. Casts, extracts, inserts and constant offsets only rearrange those lists, so they are
 //! no steps. Truth values, constants and what the scalar unit computes take no VGPR.
+//!
+//! The steps are grouped in regions. A region is a block, or a chain of blocks and the small branches between them,
+//! across which the scheduler moves instructions freely.
 
 use std::ops::Range;
 
@@ -14,23 +17,15 @@ pub type Dword = u32;
 const NO_VGPR: Dword = u32::MAX;
 /// A larger value is counted as this large, which is more than any processor has.
 const MOST_DWORDS: u64 = 1024;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Memory {
-    Lds,
-    Global,
-    /// Nothing but a barrier is in its way.
-    Unwritten,
-}
+/// The most instructions on a side of a branch that lies within a region.
+const LONGEST_SIDE: usize = 48;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
-    /// Writes what is live when the block starts.
-    Entry,
     Pure,
-    Load(Memory),
-    Store(Memory),
-    /// No access crosses it.
+    Load,
+    Store,
+    /// No access crosses it. A region starts with one that writes its phis, and ends with one.
     Barrier,
 }
 
@@ -40,11 +35,18 @@ pub struct Step {
     reads: Range<u32>,
 }
 
-#[derive(Default)]
+pub struct Region {
+    pub first: Block,
+    /// The last one reads what the successors' phis take.
+    pub steps: Range<usize>,
+}
+
 pub struct Trace {
     pub steps: Vec<Step>,
-    /// The steps of each block, in the order of [`Loops`]. The last one reads what the successors' phis take.
-    pub blocks: Vec<Range<usize>>,
+    /// In the order of [`Loops`].
+    pub regions: Vec<Region>,
+    /// By block. One that is unreachable is past all regions.
+    pub region_of: Vec<u32>,
     /// By dword: its step.
     pub writers: Vec<u32>,
     reads: Vec<Dword>,
@@ -55,29 +57,57 @@ impl Trace {
         let count = body.value_count();
         let trace = Trace {
             steps: Vec::with_capacity(count),
-            blocks: Vec::with_capacity(loops.order.len()),
+            regions: Vec::new(),
+            region_of: vec![u32::MAX; body.blocks.len()],
             writers: Vec::with_capacity(count),
             reads: Vec::with_capacity(2 * count),
         };
         let (lists, pool) = (vec![(0, 0); count], Vec::with_capacity(2 * count));
         let mut tracer = Tracer { aggregates, body, uniformity, trace, lists, pool };
+        let (mut chains, mut rest) = (Vec::new(), &loops.order[..]);
+        while !rest.is_empty() {
+            let chain = rest.split_off(..chain_length(body, rest)).expect("a chain lies within the order");
+            chain.iter().for_each(|block| tracer.trace.region_of[block.index()] = chains.len() as u32);
+            chains.push(chain);
+        }
         let mut edges: Vec<(u32, Block, usize)> = Vec::new();
-        for &block in loops.order.iter().filter(|&&block| !body[block].phis.is_empty()) {
-            edges.extend(body[block].preds.iter().enumerate().map(|(at, &pred)| (loops.position(pred), block, at)));
+        for block in chains.iter().map(|chain| chain[0]).filter(|&block| !body[block].phis.is_empty()) {
+            let regions = body[block].preds.iter().map(|pred| tracer.trace.region_of[pred.index()]);
+            edges.extend(regions.enumerate().map(|(at, region)| (region, block, at)));
         }
         edges.sort_unstable();
         let mut edges = edges.into_iter().peekable();
-        for (position, &block) in (0..).zip(&loops.order) {
-            let first = tracer.trace.steps.len();
-            tracer.enter(block);
-            body[block].insts.iter().for_each(|&value| tracer.instruction(value));
-            while let Some((_, next, at)) = edges.next_if(|edge| edge.0 == position) {
+        for (index, chain) in (0..).zip(chains) {
+            let start = tracer.trace.steps.len();
+            tracer.enter(chain[0]);
+            for &block in chain {
+                let (phis, insts) = (if block == chain[0] { &[] } else { &body[block].phis[..] }, &body[block].insts);
+                phis.iter().chain(&insts[..insts.len() - 1]).for_each(|&value| tracer.instruction(value));
+            }
+            body.operands(body.terminator(chain[chain.len() - 1])).iter().for_each(|&operand| tracer.read(operand));
+            while let Some((_, next, at)) = edges.next_if(|edge| edge.0 == index) {
                 body[next].phis.iter().for_each(|&phi| tracer.read(body.operand(phi, at)));
             }
             tracer.finish_step(Kind::Barrier);
-            tracer.trace.blocks.push(first..tracer.trace.steps.len());
+            tracer.trace.regions.push(Region { first: chain[0], steps: start..tracer.trace.steps.len() });
         }
+        tracer.trace.forget_dead_steps();
         tracer.trace
+    }
+
+    /// Such a step is what is left of an operation that was folded into its users.
+    fn forget_dead_steps(&mut self) {
+        let mut is_read = vec![false; self.writers.len()];
+        for index in (0..self.steps.len()).rev() {
+            let step = &mut self.steps[index];
+            if step.kind == Kind::Pure
+                && !step.results.is_empty()
+                && !step.results.clone().any(|at| is_read[at as usize])
+            {
+                step.reads.end = step.reads.start;
+            }
+            self.reads(index).iter().for_each(|&dword| is_read[dword as usize] = true);
+        }
     }
 
     pub fn reads(&self, step: usize) -> &[Dword] {
@@ -85,9 +115,33 @@ impl Trace {
         &self.reads[reads.start as usize..reads.end as usize]
     }
 
-    /// The dwords that a block writes.
-    pub fn results(&self, block: &Range<usize>) -> Range<Dword> {
-        self.steps[block.start].results.start..self.steps[block.end - 1].results.end
+    /// The dwords that a region writes.
+    pub fn results(&self, region: &Region) -> Range<Dword> {
+        self.steps[region.steps.start].results.start..self.steps[region.steps.end - 1].results.end
+    }
+}
+
+/// How many of the blocks, from the first, make a region.
+fn chain_length(body: &Body, blocks: &[Block]) -> usize {
+    let mut last = 0;
+    loop {
+        let (head, rest) = (blocks[last], &blocks[last + 1..]);
+        let is_side = |block: &&Block| {
+            let data = &body[**block];
+            data.preds[..] == [head] && data.succs.len() == 1 && data.insts.len() <= LONGEST_SIDE
+        };
+        let sides = &rest[..rest.iter().take(2).take_while(is_side).count()];
+        let joins = |&join: &Block| {
+            let is_inner = |block: &Block| *block == join || sides.contains(block);
+            body[join].preds.len() == 2
+                && body[head].succs.len() == 2
+                && body[head].succs.iter().all(is_inner)
+                && sides.iter().all(|&side| body[side].succs[0] == join)
+        };
+        if !rest.get(sides.len()).is_some_and(joins) {
+            return last + 1;
+        }
+        last += sides.len() + 1;
     }
 }
 
@@ -126,6 +180,13 @@ impl Tracer<'_> {
         self.pool[self.list(value)].iter().any(|&dword| dword != NO_VGPR)
     }
 
+    /// Whether it is all that a load gave.
+    fn is_loaded(&self, value: Value) -> bool {
+        let step =
+            self.trace.writers.get(self.dword(value, 0) as usize).and_then(|&at| self.trace.steps.get(at as usize));
+        step.is_some_and(|step| step.kind == Kind::Load && step.results.len() == 1)
+    }
+
     fn read(&mut self, value: Value) {
         let list = self.list(value);
         self.trace.reads.extend(self.pool[list].iter().filter(|&&dword| dword != NO_VGPR));
@@ -162,7 +223,7 @@ impl Tracer<'_> {
                 self.define(value, |this, _| this.new_dword());
             }
         }
-        self.finish_step(Kind::Entry);
+        self.finish_step(Kind::Barrier);
     }
 
     fn instruction(&mut self, value: Value) {
@@ -180,7 +241,7 @@ impl Tracer<'_> {
             self.define(value, |this, _| this.new_dword());
         }
         let kind = kind_of(body, value);
-        if is_vector || has_vector_source || matches!(kind, Kind::Store(_) | Kind::Barrier) {
+        if is_vector || has_vector_source || matches!(kind, Kind::Store | Kind::Barrier) {
             self.finish_step(kind);
         }
     }
@@ -201,6 +262,9 @@ impl Tracer<'_> {
             (Op::Trunc, &[source]) if !ty.is_vector() && bits > 1 => (source, 0),
             (Op::ZExt, &[source]) if body.ty(source) == Type::I32 => (source, 0),
             (Op::PtrAdd, &[base, offset]) if body.as_constant(offset).is_some() => (base, 0),
+            (Op::PtrAdd, &[base, offset]) if ty.bits() == 32 && body[base].op.is_constant() => {
+                (without_constant(body, offset), 0)
+            }
             (Op::PtrAdd, &[base, offset]) if is_scalar_base(base) && self.list(offset).len() == 1 => (offset, 0),
             (Op::ExtractElement, &[vector, index]) if let Some(lane) = constant(index) => (vector, lane * bits / 32),
             (Op::ExtractValue(index), &[whole]) => (whole, member(body.ty(whole), index)),
@@ -212,6 +276,10 @@ impl Tracer<'_> {
                 let size = self.size(ty.element());
                 self.define(value, |this, at| this.dword(elements[(at / size) as usize], at % size));
                 return true;
+            }
+            // The scheduler packs narrow values as soon as they arrive, in the register of the first.
+            (Op::BuildVector, elements) if ty.bits() == 32 && elements.iter().all(|&each| self.is_loaded(each)) => {
+                (elements.iter().copied().min_by_key(|&each| self.dword(each, 0)).unwrap_or(value), 0)
             }
             (Op::Shuffle, &[a, b, lanes]) => {
                 let count = body.ty(a).lanes();
@@ -247,22 +315,23 @@ impl Tracer<'_> {
     }
 }
 
-fn memory_of(body: &Body, access: Value) -> Memory {
-    let space = body.locations(access).next().map(|location| body.ty(location.pointer).address_space());
-    match space {
-        Some(AddressSpace::LDS) => Memory::Lds,
-        Some(AddressSpace::CONSTANT | AddressSpace::CONSTANT_32BIT) => Memory::Unwritten,
-        _ if body[access].flags.contains(Flags::INVARIANT) => Memory::Unwritten,
-        _ => Memory::Global,
+/// The variable part of an offset, whose constant goes in the instruction that uses it.
+fn without_constant(body: &Body, mut offset: Value) -> Value {
+    for _ in 0..2 {
+        let is_sum = body[offset].op == Op::Add || body[offset].flags.contains(Flags::DISJOINT);
+        if let (true, &[rest, term]) = (is_sum, body.operands(offset)) {
+            offset = if body[term].op.is_constant() { rest } else { offset };
+        }
     }
+    offset
 }
 
 fn kind_of(body: &Body, value: Value) -> Kind {
     match body[value].op {
-        Op::Load(access) if access.is_plain() => Kind::Load(memory_of(body, value)),
-        Op::Store(access) if access.is_plain() => Kind::Store(memory_of(body, value)),
-        Op::Intrinsic(intrinsic) if intrinsic.effect() == Effect::Reads => Kind::Load(memory_of(body, value)),
-        Op::Intrinsic(intrinsic) if intrinsic.effect() == Effect::Writes => Kind::Store(memory_of(body, value)),
+        Op::Load(access) if access.is_plain() => Kind::Load,
+        Op::Store(access) if access.is_plain() => Kind::Store,
+        Op::Intrinsic(intrinsic) if intrinsic.effect() == Effect::Reads => Kind::Load,
+        Op::Intrinsic(intrinsic) if intrinsic.effect() == Effect::Writes => Kind::Store,
         op if op.has_effects() => Kind::Barrier,
         _ => Kind::Pure,
     }
@@ -272,8 +341,8 @@ fn kind_of(body: &Body, value: Value) -> Kind {
 fn needs_vector_unit(body: &Body, value: Value) -> bool {
     match body[value].op {
         Op::Load(access) => {
-            let is_unwritten =
-                memory_of(body, value) == Memory::Unwritten || body[value].flags.contains(Flags::NO_CLOBBER);
+            let is_unwritten = body[value].flags.intersects(Flags::INVARIANT | Flags::NO_CLOBBER)
+                || body.ty(body.operand(value, 0)).address_space() == AddressSpace::CONSTANT;
             !is_unwritten || access.align_log2 < 2
         }
         Op::Select => false,

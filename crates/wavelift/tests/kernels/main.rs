@@ -4,6 +4,7 @@
 mod against_llvm;
 mod cases;
 mod clobbers;
+mod passes;
 mod random;
 
 use std::collections::BTreeMap;

@@ -286,6 +286,8 @@ bitflags::bitflags! {
         /// On the branch that closes a loop: whether it is to be unrolled.
         const UNROLL = 1 << 28;
         const NO_UNROLL = 1 << 29;
+        /// The loop came with its test at the top, so no optimiser has weighed unrolling it.
+        const ROTATED = 1 << 30;
     }
 }
 

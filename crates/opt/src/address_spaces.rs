@@ -14,10 +14,12 @@ use crate::emit::{Emit, Plain, Values};
 const FLAT: AddressSpace = AddressSpace::FLAT;
 const FLAT_POINTER: Type = Type::pointer(FLAT);
 
+pub fn has_flat_accesses(body: &Body) -> bool {
+    let is_flat = |value: Value| body.operands(value).first().is_some_and(|&pointer| body.ty(pointer) == FLAT_POINTER);
+    body.placed().any(|value| body[value].op.access().is_some() && is_flat(value))
+}
+
 pub fn infer(context: &Context, body: &mut Body) -> Result<(), Error> {
-    if !(0..body.value_count()).any(|index| body.ty(Value::new(index)) == FLAT_POINTER) {
-        return Ok(());
-    }
     let order = Dominators::compute(body).preorder;
     let values = order.iter().flat_map(|&block| body[block].phis.iter().chain(&body[block].insts));
     let pointers: Vec<Value> = values.copied().filter(|&value| body.ty(value) == FLAT_POINTER).collect();
@@ -75,6 +77,7 @@ fn spaces(context: &Context, body: &Body, pointers: &[Value]) -> Vec<Option<Addr
             let source = || body.ty(operands[0]).address_space();
             let space = match body[value].op {
                 Op::AddrSpaceCast if is_specific(source()) => Some(source()),
+                Op::Bitcast if body.ty(operands[0]) == Type::pointer(AddressSpace::GLOBAL) => Some(source()),
                 Op::PtrAdd | Op::Freeze => common(&operands[..1]),
                 Op::Select => common(&operands[1..]),
                 Op::Phi => common(operands),
@@ -112,7 +115,7 @@ impl Twins {
         let (mut inst, mut operands) = (out.0.body[value], Values::from_slice(out.0.body.operands(value)));
         inst.ty = ty;
         self.table[value.index()] = Some(match inst.op {
-            Op::AddrSpaceCast => operands[0],
+            Op::AddrSpaceCast | Op::Bitcast => operands[0],
             Op::PtrAdd | Op::Freeze | Op::Select => {
                 for operand in operands.iter_mut() {
                     *operand = match out.ty(*operand) {

@@ -1,6 +1,7 @@
 //! Passes that link, optimise and prepare the IR.
 
 mod address_spaces;
+mod addresses;
 mod cfg;
 mod cost;
 mod emit;
@@ -15,6 +16,7 @@ mod lower;
 mod manager;
 mod motion;
 mod no_clobber;
+mod pairing;
 mod pass;
 mod prepare;
 pub mod pressure;
@@ -50,14 +52,17 @@ pub const PREPARE: &[Pass] = &[
     Pass::on_body("amdgpu-lower-intrinsics", lower::intrinsics::lower),
     Pass::on_body("unreachableblockelim", cfg::remove_unreachable),
     Pass::on_body("sroa", sroa::sroa).optional(),
+    Pass::on_body("infer-address-spaces", address_spaces::infer).optional().only_if(address_spaces::has_flat_accesses),
     Pass::on_body("simplify", simplify::simplify).optional(),
     Pass::on_body("simplifycfg", cfg::simplify_cfg).optional(),
+    Pass::on_body("sroa", sroa::sroa).optional(),
     Pass::on_body("loop-rotate", loops::rotate::rotate).optional(),
     Pass::on_body("loop-unroll", loops::unroll::unroll).optional(),
     Pass::on_body("amdgpu-promote-alloca", sroa::indexed::promote).guarded().only_if(sroa::has_variables),
     Pass::on_body("forward-memory", forwarding::forward).optional(),
-    Pass::on_body("infer-address-spaces", address_spaces::infer).optional(),
+    Pass::on_body("infer-address-spaces", address_spaces::infer).optional().only_if(address_spaces::has_flat_accesses),
     Pass::on_body("amdgpu-annotate-uniform", no_clobber::mark_loads),
+    Pass::on_body("regroup-addresses", addresses::regroup).optional(),
     Pass::on_body("atomic-expand", lower::atomics::expand),
     Pass::on_body("load-store-vectorizer", vectorize::vectorize).guarded().only_if(vectorize::has_narrow_accesses),
     Pass::on_body("amdgpu-late-codegenprepare", byte_vectors::pack).optional().only_if(byte_vectors::has_byte_phis),
@@ -67,6 +72,7 @@ pub const PREPARE: &[Pass] = &[
     Pass::on_body("scalarizer", |context, body| scalarize::scalarize(body, context.target)),
     Pass::on_body("expand", expand::expand),
     Pass::on_body("simplify", simplify::simplify),
+    Pass::on_body("slp-vectorizer", pairing::pair).optional(),
     Pass::on_body("merge-blocks", cfg::merge_blocks),
     Pass::on_body("fix-irreducible", cfg::irreducible::fix),
     Pass::on_body("mergereturn", cfg::merge_returns),

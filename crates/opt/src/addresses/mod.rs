@@ -10,11 +10,11 @@
 mod sum;
 
 use rustc_hash::FxHashMap;
-use wavelift_ir::analysis::{Dominators, Induction, KnownBits, Loop, Loops, Uniformity};
+use wavelift_ir::analysis::{Dominators, Induction, Loop, Loops};
 use wavelift_ir::{AddressSpace, Block, Body, Builder, Error, Op, Type, Value};
 
 use crate::Context;
-use crate::cfg::copy::{before_terminator, homes};
+use crate::cfg::copy::before_terminator;
 use crate::emit::{Emit, Plain};
 use crate::loops::entry_and_latch;
 use sum::{Change, Facts, Reading, Sum, Term, Terms, View};
@@ -38,8 +38,9 @@ struct Group {
     pays: bool,
     /// The base and the 32-bit offset, so far as they are made before the loop or carried round it.
     carried: Option<(Value, Option<Value>)>,
-    /// The last place where the whole sum was made.
-    made: Option<(Block, Value)>,
+    /// The nearest block that dominates the accesses, and whether one of them is in it.
+    home: (Block, bool),
+    made: Option<Value>,
 }
 
 pub fn regroup(context: &Context, body: &mut Body) -> Result<(), Error> {
@@ -47,16 +48,13 @@ pub fn regroup(context: &Context, body: &mut Body) -> Result<(), Error> {
         return Ok(());
     }
     let dominators = Dominators::compute(body);
-    let loops = Loops::compute(body, &dominators);
-    let facts = Facts {
-        uniformity: Uniformity::compute(body, &loops, context.function.is_kernel),
-        known: KnownBits::compute(context.module, context.function, body, &loops.order),
-        homes: homes(body),
-        loops,
-    };
-    let (mut groups, mut sites) = collect(&facts, body);
+    let facts = Facts::new(context, body, Loops::compute(body, &dominators));
+    let (mut groups, mut sites) = collect(&facts, body, &dominators);
     let mut carrier = Carrier { facts: &facts, registers: FxHashMap::default(), pointers: FxHashMap::default() };
     groups.iter_mut().filter(|group| group.pays).for_each(|group| carrier.carry(body, group));
+    for group in groups.iter_mut().filter(|group| group.pays && !group.home.1) {
+        group.made = Some(emit_in(body, group.home.0, |out| finish(&facts, out, group)));
+    }
     sites.retain(|site| groups[site.group].pays);
     for sites in sites.chunk_by(|a, b| a.block == b.block) {
         let (block, mut sites) = (sites[0].block, sites.iter().peekable());
@@ -66,10 +64,9 @@ pub fn regroup(context: &Context, body: &mut Body) -> Result<(), Error> {
             if let Some(site) = sites.next_if(|site| site.access == value) {
                 out.0.line = out.0.body[value].line;
                 let group = &mut groups[site.group];
-                if !group.made.is_some_and(|(home, _)| dominators.dominates(home, block)) {
-                    group.made = Some((block, finish(&facts, out, group)));
-                }
-                let pointer = out.offset(group.made.expect("it has been made").1, site.constant);
+                let sum = group.made.unwrap_or_else(|| finish(&facts, out, group));
+                group.made = Some(sum);
+                let pointer = out.offset(sum, site.constant);
                 out.0.body.operands_mut(value)[0] = pointer;
             }
             out.0.keep(value);
@@ -86,7 +83,7 @@ fn pointer_of(body: &Body, access: Value) -> Option<Value> {
     (is_sum && matches!(space, AddressSpace::GLOBAL | AddressSpace::CONSTANT | AddressSpace::LDS)).then_some(pointer)
 }
 
-fn collect(facts: &Facts, body: &Body) -> (Vec<Group>, Vec<Site>) {
+fn collect(facts: &Facts, body: &Body, dominators: &Dominators) -> (Vec<Group>, Vec<Site>) {
     let (mut groups, mut sites) = (Vec::<Group>::new(), Vec::new());
     let mut numbers: FxHashMap<(Sum, Option<Loop>), usize> = FxHashMap::default();
     // By variable part of a pointer, in the current block: its group and its constant.
@@ -95,7 +92,9 @@ fn collect(facts: &Facts, body: &Body) -> (Vec<Group>, Vec<Site>) {
         seen = if seen.is_empty() { seen } else { FxHashMap::default() };
         let innermost = facts.loops.innermost(block).filter(|&of| entry_and_latch(body, &facts.loops, of).is_some());
         for &access in &body[block].insts {
-            let Some((pointer, offset)) = pointer_of(body, access).map(|pointer| body.base_and_offset(pointer)) else { continue };
+            let Some((pointer, offset)) = pointer_of(body, access).map(|pointer| body.base_and_offset(pointer)) else {
+                continue;
+            };
             let (group, constant) = *seen.entry(pointer).or_insert_with(|| {
                 let (reading, within) = read(facts, body, pointer, innermost);
                 // On its own, an access gains only if its sum does not get longer.
@@ -103,10 +102,20 @@ fn collect(facts: &Facts, body: &Body) -> (Vec<Group>, Vec<Site>) {
                 let group = *numbers.entry((reading.sum.clone(), within)).or_insert(groups.len());
                 match groups.get_mut(group) {
                     Some(group) => group.pays |= group.first_pointer != pointer,
-                    None => groups.push(Group { sum: reading.sum, within, first_pointer: pointer, pays, carried: None, made: None }),
+                    None => groups.push(Group {
+                        sum: reading.sum,
+                        within,
+                        first_pointer: pointer,
+                        pays,
+                        carried: None,
+                        home: (block, true),
+                        made: None,
+                    }),
                 }
                 (group, reading.constant)
             });
+            let home = dominators.common(groups[group].home.0, block);
+            groups[group].home = (home, groups[group].home == (home, true));
             sites.push(Site { access, block, group, constant: constant.wrapping_add(offset) });
         }
     }
@@ -134,7 +143,7 @@ fn split(facts: &Facts, body: &Body, sum: &Sum) -> (Terms, Terms) {
     if body.ty(sum.root).bits() == 32 {
         return (sum.terms.clone(), offset);
     }
-    let (divergent, uniform): (Terms, Terms) = sum.terms.iter().partition(|term| term.is_divergent);
+    let (divergent, uniform): (Terms, Terms) = sum.terms.iter().copied().partition(|term| term.is_divergent);
     for term in divergent.into_iter().chain(uniform) {
         match facts.most(body, &term).and_then(|most| room.checked_sub(most)) {
             Some(left) => {
@@ -199,7 +208,9 @@ impl Carrier<'_> {
         let Some(of) = group.within else { return };
         let (entry, latch) = entry_and_latch(body, &facts.loops, of).expect("only such loops are chosen");
         let (mut base, mut offset) = split(facts, body, &group.sum);
-        base.retain(|term| term.change == Change::Never || term.change == Change::Steadily && body.ty(root).bits() == 64);
+        base.retain(|term| {
+            term.change == Change::Never || term.change == Change::Steadily && body.ty(root).bits() == 64
+        });
         offset.retain(|term| term.change == Change::Never);
 
         let is_divergent = facts.uniformity.is_divergent(root) || base.iter().any(|term| term.is_divergent);
@@ -222,7 +233,11 @@ impl Carrier<'_> {
             body.operands_mut(phi)[usize::from(back_edge)] = next;
             phi
         });
-        group.carried = Some((pointer, emit_in(body, entry, |out| add_to_offset(out, None, offset.iter()))));
+        let offset = emit_in(body, entry, |out| {
+            offset.iter_mut().for_each(|term| term.value = facts.hoisted(out, of, term.value));
+            add_to_offset(out, None, offset.iter())
+        });
+        group.carried = Some((pointer, offset));
     }
 }
 
@@ -232,10 +247,13 @@ fn start_and_step(facts: &Facts, out: &mut Plain, of: Loop, root: Value, terms: 
     for term in starts.iter_mut().filter(|term| term.change == Change::Steadily) {
         let induction = Induction::of(out.0.body, term.value).expect("it changes steadily");
         let view = facts.step_view(out.0.body, of, term.value, term.view).expect("it changes steadily");
-        let part = product(out, &Term { value: induction.step, view, ..*term }, Type::I64);
+        let value = facts.hoisted(out, of, induction.step);
+        let part = product(out, &Term { value, view, ..*term }, Type::I64);
         step = Some(step.map_or(part, |step| out.add(step, part)));
         term.value = induction.start;
     }
+    starts.iter_mut().for_each(|term| term.value = facts.hoisted(out, of, term.value));
+    let root = facts.hoisted(out, of, root);
     starts.sort_by_key(|term| term.is_divergent);
     (add_to_pointer(out, root, starts.iter()), step)
 }

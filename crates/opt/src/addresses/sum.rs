@@ -9,6 +9,13 @@ use smallvec::SmallVec;
 use wavelift_ir::analysis::{Induction, KnownBits, Loop, Loops, Uniformity};
 use wavelift_ir::{Block, Body, Flags, Op, Value, low_mask};
 
+use crate::Context;
+use crate::cfg::copy::homes;
+use crate::cost::is_speculable;
+use crate::emit::{Emit, Plain, Values};
+
+/// The most instructions that are computed again before a loop for one term.
+const MOST_HOISTED: u8 = 24;
 /// How many instructions are looked through for one pointer.
 const MOST_STEPS: u32 = 40;
 
@@ -55,11 +62,49 @@ pub struct Facts<'a> {
     pub uniformity: Uniformity,
     pub known: KnownBits<'a>,
     pub homes: Vec<Block>,
+    /// By value: the first block in which it could be computed.
+    earliest: Vec<Block>,
 }
 
-impl Facts<'_> {
+impl<'a> Facts<'a> {
+    pub fn new(context: &Context<'a>, body: &Body, loops: Loops) -> Self {
+        let homes = homes(body);
+        let (mut earliest, mut sizes) = (homes.clone(), vec![0u8; homes.len()]);
+        for &block in loops.order.iter().filter(|&&block| loops.innermost(block).is_some()) {
+            for &value in
+                body[block].insts.iter().filter(|&&value| !body.ty(value).is_float() && is_speculable(body[value].op))
+            {
+                let operands = body.operands(value).iter().map(|operand| operand.index());
+                let size = operands.clone().fold(1, |size, operand| sizes[operand].saturating_add(size));
+                let last = operands.map(|operand| earliest[operand]).max_by_key(|&block| loops.position(block));
+                let last = last.unwrap_or(Body::ENTRY);
+                if size <= MOST_HOISTED && loops.innermost(block).is_some_and(|of| !loops.contains(of, last)) {
+                    (earliest[value.index()], sizes[value.index()]) = (last, size);
+                }
+            }
+        }
+        Facts {
+            uniformity: Uniformity::compute(body, &loops, context.function.is_kernel),
+            known: KnownBits::compute(context.module, context.function, body, &loops.order),
+            homes,
+            earliest,
+            loops,
+        }
+    }
+
+    /// Whether the value could be computed before the loop.
     pub fn is_outside(&self, of: Option<Loop>, value: Value) -> bool {
-        of.is_none_or(|of| !self.loops.contains(of, self.homes[value.index()]))
+        of.is_none_or(|of| !self.loops.contains(of, self.earliest[value.index()]))
+    }
+
+    /// The same value, computed again before the loop if it is computed inside.
+    pub fn hoisted(&self, out: &mut Plain, of: Loop, value: Value) -> Value {
+        if !self.loops.contains(of, self.homes[value.index()]) {
+            return value;
+        }
+        let mut operands = Values::from_slice(out.0.body.operands(value));
+        operands.iter_mut().for_each(|operand| *operand = self.hoisted(out, of, *operand));
+        out.emit(out.0.body[value], &operands)
     }
 
     /// The most that a term can be, if it cannot be negative and is below 2^32.
@@ -73,11 +118,14 @@ impl Facts<'_> {
     pub fn step_view(&self, body: &Body, of: Loop, value: Value, view: View) -> Option<View> {
         let induction = Induction::of(body, value).filter(|_| self.homes[value.index()] == self.loops.header(of))?;
         let (flags, bits) = (body[induction.next].flags, self.known.of(body, value));
-        let stays_small = bits.signed_bits().max(self.known.of(body, induction.step).signed_bits()) < body.ty(value).bits();
+        let stays_small =
+            bits.signed_bits().max(self.known.of(body, induction.step).signed_bits()) < body.ty(value).bits();
         match view {
             _ if !self.is_outside(Some(of), induction.step) => None,
             View::Modular => Some(view),
-            _ if (view == View::Signed || bits.is_non_negative()) && (flags.contains(Flags::NSW) || stays_small) => Some(View::Signed),
+            _ if (view == View::Signed || bits.is_non_negative()) && (flags.contains(Flags::NSW) || stays_small) => {
+                Some(View::Signed)
+            }
             _ => (view == View::Unsigned && flags.contains(Flags::NUW)).then_some(view),
         }
     }
@@ -104,7 +152,8 @@ pub struct Reading {
 
 pub fn read(facts: &Facts, body: &Body, mut pointer: Value, within: Option<Loop>, by_divergence: bool) -> Reading {
     let pointer_bits = body.ty(pointer).bits();
-    let mut reader = Reader { facts, body, within, by_divergence, pointer_bits, steps: 0, terms: Terms::new(), constant: 0 };
+    let mut reader =
+        Reader { facts, body, within, by_divergence, pointer_bits, steps: 0, terms: Terms::new(), constant: 0 };
     let mut offsets = 0;
     while let (Op::PtrAdd, &[base, offset], ..MOST_STEPS) = (body[pointer].op, body.operands(pointer), reader.steps) {
         offsets += usize::from(body.as_constant(offset).is_none());
@@ -140,18 +189,25 @@ impl Reader<'_> {
     }
 
     fn number(&self, value: Value, view: View) -> Option<i64> {
-        if view == View::Unsigned { self.body.as_constant(value).map(|bits| bits as i64) } else { self.body.as_signed(value) }
+        if view == View::Unsigned {
+            self.body.as_constant(value).map(|bits| bits as i64)
+        } else {
+            self.body.as_signed(value)
+        }
     }
 
     fn is_better_whole(&self, value: Value, terms: &[Term]) -> bool {
         let Some(first) = terms.first() else { return false };
         let is_alike = |term: &Term| {
-            term.change == first.change && term.flip == 0 && (term.is_divergent == first.is_divergent || !self.by_divergence)
+            term.change == first.change
+                && term.flip == 0
+                && (term.is_divergent == first.is_divergent || !self.by_divergence)
         };
         // Extending and scaling one term is left to the new sum, which may be able to do it in 32 bits.
         (terms.len() > 1 || self.body.ty(value).bits() <= 32)
             && terms.iter().all(is_alike)
-            && (first.change == Change::Otherwise || first.change == Change::Never && self.facts.is_outside(self.within, value))
+            && (first.change == Change::Otherwise
+                || first.change == Change::Never && self.facts.is_outside(self.within, value))
     }
 
     fn push(&mut self, value: Value, flip: u64, view: View, scale: i64) {
@@ -162,7 +218,14 @@ impl Reader<'_> {
             Some(of) if flip == 0 && self.facts.step_view(self.body, of, value, view).is_some() => Change::Steadily,
             _ => Change::Otherwise,
         };
-        self.terms.push(Term { change, is_divergent: self.facts.uniformity.is_divergent(value), value, flip, view, scale });
+        self.terms.push(Term {
+            change,
+            is_divergent: self.facts.uniformity.is_divergent(value),
+            value,
+            flip,
+            view,
+            scale,
+        });
     }
 
     fn take_apart(&mut self, value: Value, view: View, scale: i64) -> Option<()> {
@@ -186,7 +249,8 @@ impl Reader<'_> {
             (Op::Mul | Op::Shl, &[a, b]) => {
                 let amount = body.as_constant(b)?;
                 let view = self.exact_view(value, view, a, b)?;
-                let factor = if inst.op == Op::Mul { self.number(b, view)? } else { (amount < 31).then(|| 1 << amount)? };
+                let factor =
+                    if inst.op == Op::Mul { self.number(b, view)? } else { (amount < 31).then(|| 1 << amount)? };
                 self.add(a, view, scale.wrapping_mul(factor));
             }
             // Flipping a bit that is known to be clear adds it.

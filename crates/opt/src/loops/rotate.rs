@@ -30,7 +30,7 @@ pub fn rotate(context: &Context, body: &mut Body) -> Result<(), Error> {
         let hints: Flags =
             hints.filter(|&(pred, _)| loops.position(pred) > loops.position(header)).map(|each| each.1).collect();
         let test = body.terminator(header);
-        body[test].flags |= hints;
+        body[test].flags |= hints | Flags::ROTATED;
     }
     demote(body, |home, _| is_rotated[home.index()]);
     let mut copies = Copies::default();

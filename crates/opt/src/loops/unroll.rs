@@ -5,12 +5,13 @@
 //! loop is gone, the one around it is looked at in the next round.
 
 use wavelift_ir::analysis::{Counter, Loop, Loops};
-use wavelift_ir::{AddressSpace, Block, Body, Error, Flags, Op, Scalar, Value, evaluate};
+use wavelift_ir::{AddressSpace, Block, Body, Error, Flags, Op, Scalar, Type, Value};
 
 use super::entry_and_latch;
 use crate::cfg::copy::{Copies, demote, incoming, retarget};
 use crate::cost::cost;
 use crate::emit::Values;
+use crate::simplify::value_if;
 use crate::{Context, cfg, simplify, sroa};
 
 /// The most that a loop may cost when it is wholly unrolled: any loop, one that indexes LDS, one that indexes a private
@@ -19,6 +20,8 @@ const WHOLE: u64 = 300;
 const WHOLE_WITH_LDS: u64 = 1000;
 const WHOLE_WITH_ARRAY: u64 = 2700;
 const WHOLE_ON_REQUEST: u64 = 16_000;
+/// A loop that came with its test at the bottom has been through an optimiser, which chose to leave it.
+const WHOLE_IF_WEIGHED: u64 = 64;
 /// The most that a partly unrolled iteration may cost.
 const PARTIAL: u64 = 150;
 const MOST_ARRAY_BYTES: u32 = 1024;
@@ -66,21 +69,30 @@ fn plan(body: &Body, loops: &Loops, of: Loop) -> Option<Plan> {
     let counted = |&phi: &Value| Counter::of(body, header, phi)?.trips(body);
     let trips = body[header].phis.iter().find_map(counted).or_else(|| trace(body, header, latch))?;
 
-    let (mut size, mut limit) = (0, if branch.flags.contains(Flags::UNROLL) { WHOLE_ON_REQUEST } else { WHOLE });
+    let is_fresh = branch.flags.contains(Flags::ROTATED);
+    let (mut size, mut limit) = (0, if is_fresh { WHOLE } else { WHOLE_IF_WEIGHED });
+    if branch.flags.contains(Flags::UNROLL) {
+        limit = WHOLE_ON_REQUEST;
+    }
     for &value in blocks.iter().flat_map(|&block| body[block].phis.iter().chain(&body[block].insts)) {
         if matches!(body[value].op, Op::Alloca { .. } | Op::Asm(_)) || body.ty(value).is_aggregate() {
             return None;
         }
-        size += u64::from(cost(body, value));
-        limit = limit.max(allowance(body, value));
+        size += if is_addressing(body, value) { 0 } else { cost(body, value).into() };
+        limit = limit.max(if is_fresh { allowance(body, value) } else { 0 });
     }
     // The test and the branch are not repeated.
     let size = size.saturating_sub(2).max(1);
     if size.saturating_mul(trips) <= limit || trips == 1 {
         return Some(Plan { of, latch, factor: trips, is_whole: true });
     }
-    let factor = (2..=(PARTIAL / size).min(trips / 2)).rev().find(|factor| trips % factor == 0)?;
+    let factor = (2..=(PARTIAL / size).min(trips / 2)).rev().find(|factor| is_fresh && trips % factor == 0)?;
     Some(Plan { of, latch, factor, is_whole: false })
+}
+
+/// Whether it is a step in making an address that the copies will come to share.
+fn is_addressing(body: &Body, value: Value) -> bool {
+    matches!(body[value].op, Op::SExt | Op::ZExt | Op::Shl) && body.ty(value) == Type::I64
 }
 
 /// How large an instruction lets its loop grow.
@@ -100,26 +112,15 @@ fn allowance(body: &Body, value: Value) -> u64 {
 
 /// The trip count of a loop such as `for (s = 64; s > 0; s >>= 1)`, found by running its counter.
 fn trace(body: &Body, header: Block, latch: Block) -> Option<u64> {
-    fn run(body: &Body, value: Value, phi: Value, state: Scalar, depth: u32) -> Option<Scalar> {
-        match body[value].op {
-            Op::Const(bits) => Some(Scalar::new(body.ty(value), bits.into())),
-            _ if value == phi => Some(state),
-            op if depth > 0 && body.ty(value).fits_constant() && body.ty(value).is_int() && op != Op::Phi => {
-                let operands = body.operands(value).iter().map(|&operand| run(body, operand, phi, state, depth - 1));
-                evaluate(op, body.ty(value), &operands.collect::<Option<smallvec::SmallVec<[Scalar; 3]>>>()?)
-            }
-            _ => None,
-        }
-    }
     let back_edge = usize::from(body[header].preds[1] == latch);
     let (condition, goes_on) = (body.operand(body.terminator(latch), 0), u128::from(body[latch].succs[0] == header));
     body[header].phis.iter().filter(|&&phi| body.ty(phi).is_int()).find_map(|&phi| {
         let mut state = Scalar::new(body.ty(phi), body.as_constant(body.operand(phi, 1 - back_edge))?.into());
         for trips in 1..=MOST_TRACED_TRIPS {
-            if run(body, condition, phi, state, 3)?.bits != goes_on {
+            if value_if(body, condition, phi, state)?.bits != goes_on {
                 return Some(trips);
             }
-            state = run(body, body.operand(phi, back_edge), phi, state, 2)?;
+            state = value_if(body, body.operand(phi, back_edge), phi, state)?;
         }
         None
     })

@@ -27,7 +27,7 @@ impl Rules<'_> {
         match self.body.as_constant(b) {
             Some(c) => self.bitwise_with_constant(value, a, c),
             None if op == Op::And => Unchanged,
-            None => self.join_fields(value, a, b).or_else(|| self.join_fields(value, b, a)).unwrap_or(Unchanged),
+            None => self.join_masks(value, a, b).or_else(|| self.rotation(value, a, b)).unwrap_or(Unchanged),
         }
     }
 
@@ -69,22 +69,20 @@ impl Rules<'_> {
         [(x, y), (y, x)].into_iter().find(|&(_, other)| self.bits(other).max() & reach == 0).map(|(kept, _)| kept)
     }
 
-    /// `a | b` or `a ^ b`, where both are bits of one value: two masks make one, and two shifts a rotation.
-    fn join_fields(&mut self, value: Value, a: Value, b: Value) -> Option<Outcome> {
-        let (op, none) = (self.op(value), Flags::empty());
-        if let (Some((x, c)), Some((y, d))) = (self.with_constant(a, Op::And), self.with_constant(b, Op::And)) {
-            return (x == y).then(|| {
-                self.rewrite_with_constant(value, Op::And, none, x, if op == Op::Or { c | d } else { c ^ d })
-            });
-        }
-        let ((high, left @ 1..32), (low, right @ 1..32)) =
-            (self.with_constant(a, Op::Shl)?, self.with_constant(b, Op::LShr)?)
-        else {
-            return None;
-        };
-        let operands = [high, low, self.body.operand(b, 1)];
-        let is_rotation = high == low && left + right == 32 && self.body.ty(value) == Type::I32;
-        is_rotation.then(|| self.rewrite(value, Op::Intrinsic(Intrinsic::Fshr), none, &operands))
+    /// `x & c | x & d`, or the same with `^`.
+    fn join_masks(&mut self, value: Value, a: Value, b: Value) -> Option<Outcome> {
+        let ((x, c), (y, d)) = (self.with_constant(a, Op::And)?, self.with_constant(b, Op::And)?);
+        let mask = if self.op(value) == Op::Or { c | d } else { c ^ d };
+        (x == y).then(|| self.rewrite_with_constant(value, Op::And, Flags::empty(), x, mask))
+    }
+
+    /// `x << c` and `x >> 32 - c`, joined by `|`, `^` or `+`.
+    pub fn rotation(&mut self, value: Value, a: Value, b: Value) -> Option<Outcome> {
+        let (a, b) = if self.op(a) == Op::Shl { (a, b) } else { (b, a) };
+        let ((x, left), (y, right)) = (self.with_constant(a, Op::Shl)?, self.with_constant(b, Op::LShr)?);
+        let is_rotation = x == y && (1..32).contains(&left) && right == 32 - left && self.body.ty(value) == Type::I32;
+        let operands = [x, x, self.body.operand(b, 1)];
+        is_rotation.then(|| self.rewrite(value, Op::Intrinsic(Intrinsic::Fshr), Flags::empty(), &operands))
     }
 
     pub fn shift(&mut self, value: Value, a: Value, b: Value) -> Outcome {

@@ -100,6 +100,8 @@ impl Rules<'_> {
             _ if self.source(b, Op::Select) == Some(condition) => {
                 self.rewrite(value, Op::Select, all, &[condition, a, self.body.operand(b, 2)])
             }
+            _ if let Some(phi) = self.phi_with(a, condition, false, b) => Equals(phi),
+            _ if let Some(phi) = self.phi_with(b, condition, true, a) => Equals(phi),
             (Op::ICmp(test), ..) if ty == Type::I32 => self.select_by_comparison(value, test, condition, a, b),
             _ => Unchanged,
         }

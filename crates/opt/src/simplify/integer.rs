@@ -5,6 +5,9 @@ use wavelift_ir::{Flags, IntTest, Intrinsic, Op, Type, Value, low_mask, sign_ext
 use super::rules::Outcome::{self, Equals, Unchanged};
 use super::rules::Rules;
 
+/// How deep selects are searched for a divisor's exponent.
+const MOST_CHOICES: u32 = 4;
+
 impl Rules<'_> {
     pub fn arithmetic(&mut self, value: Value, a: Value, b: Value) -> Outcome {
         let (op, ty, none) = (self.op(value), self.body.ty(value), Flags::empty());
@@ -13,11 +16,18 @@ impl Rules<'_> {
         {
             self.body[value].flags |= Flags::NUW;
         }
+        if op == Op::Mul
+            && let Some((condition, other)) = self.truth_factor(a, b).or(self.truth_factor(b, a))
+        {
+            let zero = self.body.zero(ty);
+            return self.rewrite(value, Op::Select, none, &[condition, other, zero]);
+        }
         if let Some(c) = self.body.as_constant(b) {
             return self.arithmetic_with_constant(value, a, c);
         }
         let negated = |value: Value| self.pair(value, Op::Sub).filter(|&(zero, _)| self.op(zero) == Op::Const(0));
         match op {
+            Op::Add if let Some(rotation) = self.rotation(value, a, b) => rotation,
             Op::Sub if a == b => self.constant(ty, 0),
             Op::Sub
                 if let Some((x, y)) = self.pair(a, Op::Add)
@@ -48,6 +58,11 @@ impl Rules<'_> {
             Op::Add if let Some((_, x)) = negated(a) => self.rewrite(value, Op::Sub, none, &[b, x]),
             _ => Unchanged,
         }
+    }
+
+    /// The truth value of which `factor` is the extension, and the other factor.
+    fn truth_factor(&self, factor: Value, other: Value) -> Option<(Value, Value)> {
+        self.source(factor, Op::ZExt).filter(|&condition| self.body.ty(condition) == Type::I1).zip(Some(other))
     }
 
     fn arithmetic_with_constant(&mut self, value: Value, a: Value, c: u64) -> Outcome {
@@ -91,7 +106,32 @@ impl Rules<'_> {
             (Op::UDiv, Some(c)) => self.rewrite_with_constant(value, Op::LShr, Flags::EXACT, a, c.ilog2().into()),
             (Op::URem, Some(c)) => self.rewrite_with_constant(value, Op::And, none, a, c - 1),
             (Op::URem, _) if x.max() < y.one => Equals(a),
+            (Op::UDiv, None) if self.is_power_of_two(b, MOST_CHOICES) => {
+                let exponent = self.exponent(b);
+                self.rewrite(value, Op::LShr, Flags::EXACT, &[a, exponent])
+            }
             _ => Unchanged,
+        }
+    }
+
+    /// Whether it is such a constant, a shifted one, or a choice between these.
+    fn is_power_of_two(&self, value: Value, depth: u32) -> bool {
+        match (self.op(value), self.body.operands(value)) {
+            (Op::Const(c), _) => c.is_power_of_two(),
+            (Op::Shl, &[one, _]) => self.op(one) == Op::Const(1),
+            (Op::Select, &[_, a, b]) => depth > 0 && [a, b].iter().all(|&side| self.is_power_of_two(side, depth - 1)),
+            _ => false,
+        }
+    }
+
+    fn exponent(&mut self, power: Value) -> Value {
+        match (self.op(power), self.body.operands(power)) {
+            (Op::Const(c), _) => self.body.constant(self.body.ty(power), c.ilog2().into()),
+            (Op::Select, &[condition, a, b]) => {
+                let operands = [condition, self.exponent(a), self.exponent(b)];
+                self.add(Op::Select, self.body.ty(power), &operands)
+            }
+            (_, operands) => operands[1],
         }
     }
 

@@ -10,6 +10,7 @@ mod float;
 mod integer;
 mod launch;
 mod numbering;
+mod phis;
 mod rules;
 
 use cranelift_entity::EntityRef;
@@ -17,6 +18,7 @@ use wavelift_ir::analysis::Dominators;
 use wavelift_ir::{Block, Body, Denormals, Error, FloatFormat, Function, Op, Scalar, Type, Value, evaluate};
 
 use crate::{Context, cfg};
+pub use phis::value_if;
 use rules::Rules;
 
 pub fn simplify(context: &Context, body: &mut Body) -> Result<(), Error> {

@@ -6,7 +6,7 @@
 
 use cranelift_entity::EntityRef;
 use wavelift_ir::analysis::{Bits, Dominators, KnownBits};
-use wavelift_ir::{Block, Body, Flags, Inst, Op, Type, Value};
+use wavelift_ir::{Access, AddressSpace, Block, Body, Flags, FloatTest, Inst, Intrinsic, Op, Type, Value};
 
 use super::fold;
 use super::numbering::Numbering;
@@ -14,6 +14,10 @@ use crate::Context;
 
 /// How deep rules may nest by adding instructions.
 const MOST_DEPTH: u32 = 6;
+/// No access gains from more alignment.
+const MOST_ALIGN_LOG2: u32 = 4;
+/// The mask of `llvm.is.fpclass` for both kinds of NaN.
+const NAN_CLASSES: u64 = 3;
 
 pub enum Outcome {
     Unchanged,
@@ -27,7 +31,7 @@ pub struct Rules<'a> {
     pub context: &'a Context<'a>,
     pub body: &'a mut Body,
     known: KnownBits<'a>,
-    dominators: &'a Dominators,
+    pub dominators: &'a Dominators,
     numbering: Numbering<'a>,
     /// By value, up to 255. It is an estimate, good only for judging whether a rewrite pays.
     uses: Vec<u8>,
@@ -70,6 +74,7 @@ impl<'a> Rules<'a> {
         for at in 0..if folds_phis { self.body[block].phis.len() } else { 0 } {
             let phi = self.body[block].phis[at];
             self.fold_phi(block, phi);
+            self.fold_fixed_point(phi);
             self.known.update_phi(self.body, block, phi);
             self.homes[phi.index()] = Some(block);
         }
@@ -105,23 +110,9 @@ impl<'a> Rules<'a> {
         self.dominators.dominates(block, self.block).then_some(holds)
     }
 
-    /// Replaces a phi that only ever has one value. Undefined operands count as that value where it is available.
-    pub fn fold_phi(&mut self, block: Block, phi: Value) {
-        if self.op(phi) != Op::Phi {
-            return;
-        }
-        self.body.resolve_operands(phi);
-        let operands = self.body.operands(phi);
-        let is_undefined = |operand: Value| self.op(operand) == Op::Undef;
-        let mut others = operands.iter().copied().filter(|&operand| operand != phi && !is_undefined(operand));
-        let undefined = operands.iter().copied().find(|&operand| is_undefined(operand));
-        let Some(first) = others.next().or(undefined) else { return };
-        let home = self.homes.get(first.index()).copied().flatten();
-        let is_available = self.op(first).is_floating()
-            || home.is_some_and(|home| home != block && self.dominators.dominates(home, block));
-        if others.all(|other| other == first) && (undefined.is_none() || is_available) {
-            self.body.replace(phi, first);
-        }
+    /// The block of a value that has been visited.
+    pub fn home(&self, value: Value) -> Option<Block> {
+        if self.op(value).is_floating() { Some(Body::ENTRY) } else { *self.homes.get(value.index())? }
     }
 
     /// Gives a value that equals the instruction's. If that is its own, the instruction has been added to the block.
@@ -179,6 +170,7 @@ impl<'a> Rules<'a> {
             return self.constant(ty, bits);
         }
         match op {
+            Op::Load(access) | Op::Store(access) if self.is_better_aligned(access, a) => self.realign(value, access, a),
             Op::Select => self.select(value, a, b, c),
             Op::Bitcast => self.bitcast(value, a),
             Op::ExtractElement => self.extract(a, b),
@@ -192,6 +184,9 @@ impl<'a> Rules<'a> {
             }
             _ if !ty.fits_constant() => Unchanged,
             Op::Load(access) if access.is_plain() => self.load(ty, a).map_or(Unchanged, |bits| self.constant(ty, bits)),
+            Op::Intrinsic(Intrinsic::IsFpclass) if self.op(b) == Op::Const(NAN_CLASSES) => {
+                self.rewrite(value, Op::FCmp(FloatTest::UNO), Flags::empty(), &[a, a])
+            }
             Op::ICmp(test) => self.compare(value, test, a, b),
             Op::Trunc | Op::ZExt | Op::SExt => self.resize(value, a),
             _ if ty.is_float() => self.float(value, a, b),
@@ -202,6 +197,18 @@ impl<'a> Rules<'a> {
             Op::Add | Op::PtrAdd | Op::Sub | Op::Mul => self.arithmetic(value, a, b),
             _ => Unchanged,
         }
+    }
+
+    /// Only in LDS does the alignment decide which instructions can be used.
+    fn is_better_aligned(&self, access: Access, pointer: Value) -> bool {
+        self.body.ty(pointer).address_space() == AddressSpace::LDS
+            && self.bits(pointer).trailing_zeros().min(MOST_ALIGN_LOG2) > access.align_log2.into()
+    }
+
+    fn realign(&mut self, value: Value, access: Access, pointer: Value) -> Outcome {
+        let access = Access { align_log2: self.bits(pointer).trailing_zeros().min(MOST_ALIGN_LOG2) as u8, ..access };
+        self.body[value].op = if matches!(self.op(value), Op::Load(_)) { Op::Load(access) } else { Op::Store(access) };
+        Changed
     }
 
     pub fn op(&self, value: Value) -> Op {

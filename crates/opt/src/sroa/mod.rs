@@ -4,6 +4,7 @@
 //! constant offsets. It is cut wherever an access starts or ends, and each slice becomes a value in SSA form. An access
 //! that covers several slices is put together from them.
 
+mod choices;
 pub mod indexed;
 mod pieces;
 mod places;
@@ -16,6 +17,7 @@ use wavelift_ir::analysis::Dominators;
 use wavelift_ir::{Body, Builder, Error, Op, Type};
 
 use crate::Context;
+use crate::cfg::merge_blocks;
 use crate::emit::Plain;
 use crate::simplify::simplify;
 use pieces::{Piece, Pieces};
@@ -23,11 +25,16 @@ use places::{Access, Places};
 use ssa::Variables;
 
 /// A variable whose address is kept in another qualifies only once that one is gone. So many levels are followed.
-const MOST_ROUNDS: usize = 4;
+const MOST_ROUNDS: usize = 6;
 
 pub fn sroa(context: &Context, body: &mut Body) -> Result<(), Error> {
     for _ in 0..MOST_ROUNDS {
-        if !promote(body) || !has_variables(body) {
+        let has_promoted = promote(body);
+        if !has_variables(body) {
+            break;
+        }
+        merge_blocks(context, body)?;
+        if !(choices::load_early(body) | has_promoted) {
             break;
         }
         simplify(context, body)?;

@@ -24,6 +24,7 @@ pub mod scalarize;
 mod simplify;
 mod sroa;
 mod symbols;
+mod wave_atomics;
 mod workers;
 
 use wavelift_ir::{Error, Module};
@@ -75,6 +76,7 @@ pub const PREPARE: &[Pass] = &[
     Pass::on_body("slp-vectorizer", pairing::pair).optional(),
     Pass::on_body("merge-blocks", cfg::merge_blocks),
     Pass::on_body("fix-irreducible", cfg::irreducible::fix),
+    Pass::on_body("amdgpu-atomic-optimizer", wave_atomics::combine).optional().only_if(wave_atomics::has_candidates),
     Pass::on_body("mergereturn", cfg::merge_returns),
     Pass::on_body("loop-simplify", cfg::simplify_loops),
     Pass::on_body("licm", motion::licm::hoist).guarded().only_if(motion::may_have_loop),

@@ -1,7 +1,7 @@
 //! Joins two like operations into one on a pair, where the target has packed instructions.
 //!
 //! Needs vectors taken apart. Pairs start where two values sit side by side in a vector that is stored or fed to a
-//! matrix instruction, or where two like operations on floats follow each other, and spread backwards to the operands. The earlier of the two moves down to the later, which is
+//! matrix instruction, and spread backwards to the operands. The earlier of the two moves down to the later, which is
 //! possible if all its users come after that. A pair is made only if a short look ahead finds that its operands need
 //! fewer moves than it saves.
 
@@ -29,8 +29,6 @@ struct Pairing {
     /// By value: the pair in which a user wants it.
     wanted: Vec<Option<Pair>>,
     is_paired: Vec<bool>,
-    /// By value: it is a product that will be fused with its user, and so has no instruction to save.
-    is_absorbed: Vec<bool>,
 }
 
 pub fn pair(context: &Context, body: &mut Body) -> Result<(), Error> {
@@ -40,14 +38,7 @@ pub fn pair(context: &Context, body: &mut Body) -> Result<(), Error> {
     }
     let (count, order) = (body.value_count(), Dominators::compute(body).reverse_post_order);
     let (homes, uses) = (homes(body), body.use_counts());
-    let mut pass = Pairing {
-        has_packed_f32,
-        homes,
-        uses,
-        wanted: vec![None; count],
-        is_paired: vec![false; count],
-        is_absorbed: vec![false; count],
-    };
+    let mut pass = Pairing { has_packed_f32, homes, uses, wanted: vec![None; count], is_paired: vec![false; count] };
     let (mut waiting, mut positions) = (vec![0; count], vec![0; count]);
     let changed: Vec<Block> =
         order.into_iter().rev().filter(|&block| pass.choose(body, block, &mut waiting, &mut positions)).collect();
@@ -156,17 +147,6 @@ impl Pairing {
             if body[value].op == Op::BuildVector && body.ty(value).is_float() {
                 body.operands(value).as_chunks().0.iter().for_each(|&pair| self.want(pair));
             }
-            if let Some(&before) = body[block].insts.get(positions[value.index()].wrapping_sub(1))
-                && body.ty(value) == Type::F32
-                && self.are_alike(body, [before, value])
-                && !self.is_absorbed[value.index()]
-                && !self.is_absorbed[before.index()]
-            {
-                self.want([before, value]);
-            }
-            body.operands(value)
-                .iter()
-                .for_each(|&each| self.is_absorbed[each.index()] |= self.is_fused(body, each, value));
             let can_move = |half: &Value| {
                 let distance = positions[value.index()].checked_sub(positions[half.index()]);
                 waiting[half.index()] == 0 && distance.is_some_and(|distance| distance <= MOST_DISTANCE)

@@ -70,7 +70,7 @@ fn plan(body: &Body, loops: &Loops, of: Loop) -> Option<Plan> {
     let trips = body[header].phis.iter().find_map(counted).or_else(|| trace(body, header, latch))?;
 
     let is_fresh = branch.flags.contains(Flags::ROTATED);
-    let (mut size, mut limit) = (0, if is_fresh { WHOLE } else { WHOLE_IF_WEIGHED });
+    let (mut size, mut limit) = (0u64, if is_fresh { WHOLE } else { WHOLE_IF_WEIGHED });
     if branch.flags.contains(Flags::UNROLL) {
         limit = WHOLE_ON_REQUEST;
     }

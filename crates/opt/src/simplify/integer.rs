@@ -25,9 +25,13 @@ impl Rules<'_> {
         if let Some(c) = self.body.as_constant(b) {
             return self.arithmetic_with_constant(value, a, c);
         }
+        if op == Op::Add
+            && let Some(rotation) = self.rotation(value, a, b)
+        {
+            return rotation;
+        }
         let negated = |value: Value| self.pair(value, Op::Sub).filter(|&(zero, _)| self.op(zero) == Op::Const(0));
         match op {
-            Op::Add if let Some(rotation) = self.rotation(value, a, b) => rotation,
             Op::Sub if a == b => self.constant(ty, 0),
             Op::Sub
                 if let Some((x, y)) = self.pair(a, Op::Add)

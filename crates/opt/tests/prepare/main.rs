@@ -4,6 +4,7 @@ mod arithmetic;
 mod control;
 mod interpreter;
 mod memory;
+mod optimiser;
 
 use fastrand::Rng;
 use interpreter::{Machine, Scalars, USER_BYTES};

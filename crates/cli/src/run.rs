@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::ValueEnum;
 use half::{bf16, f16};
-use wavelift_sim::{Error, Launch, Options};
+use wavelift_sim::{Error, Launch, Options, Printed};
 
 use crate::output::write_files;
 
@@ -91,7 +91,13 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 
     let threads = arguments.jobs.unwrap_or_else(|| Options::default().threads);
     let options = Options { threads, max_instructions: arguments.max_instructions };
-    let outcome = wavelift_sim::run(&code, &launch, &options).map_err(|error| match error {
+    let outcome = wavelift_sim::run(&code, &launch, &options);
+    match &outcome {
+        Ok(outcome) => show(&outcome.printed)?,
+        Err(Error::Fault(fault)) => show(&fault.printed)?,
+        Err(_) => {}
+    }
+    let outcome = outcome.map_err(|error| match error {
         Error::Launch(_) => anyhow!("{launch_name}: {error}"),
         Error::Object(_) | Error::Fault(_) => anyhow!("{code_name}: {error}"),
     })?;
@@ -104,10 +110,18 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     }
     write_files(files)?;
     for (name, element) in &arguments.print {
-        match writeln!(std::io::stdout(), "{name}: {}", element.show(&outcome.buffers[name])) {
-            Err(error) if error.kind() == ErrorKind::BrokenPipe => break,
-            result => result.context("cannot print")?,
-        }
+        print(&format!("{name}: {}\n", element.show(&outcome.buffers[name])))?;
     }
     Ok(())
+}
+
+fn show(printed: &Printed) -> Result<()> {
+    print(&printed.stdout).inspect(|()| eprint!("{}", printed.stderr))
+}
+
+fn print(text: &str) -> Result<()> {
+    match std::io::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        result => result.context("cannot print"),
+    }
 }

@@ -1,4 +1,4 @@
-//! Writes and reads AMD GPU code objects, versions 5 and 6.
+//! Writes and reads AMD GPU code objects, versions 4 to 6.
 //!
 //! A [`Module`] describes functions, kernels and data in natural units. It can be written three ways: linked and ready
 //! to load ([`Module::link`]), relocatable ([`Module::relocatable`]) or as assembly text ([`Module::assembly`]).
@@ -22,7 +22,10 @@ pub use directives::{DescriptorBuilder, reserved_sgprs};
 pub use inputs::{Input, Inputs};
 pub use layout::{Area, Image, MAX_ALIGN, MAX_STORED_BYTES, MAX_ZERO_BYTES, Place, S_NOP};
 pub use line_table::{DebugSection, LineTable, Row, SourceFile};
-pub use metadata::{Access, AddressSpace, Argument, ArgumentKind, HIDDEN_ARGUMENT_BYTES, KernelMetadata, MetadataNode};
+pub use metadata::{
+    Access, AddressSpace, Argument, ArgumentKind, HIDDEN_ARGUMENT_BYTES, KernelKind, KernelMetadata, MetadataNode,
+    PRINTF_ESCAPES,
+};
 pub use module::{
     Contents, Data, Denormals, Fixup, FloatMode, Function, Half, Kernel, Module, Pointer, Symbol, Version, Visibility,
 };

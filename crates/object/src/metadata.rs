@@ -8,13 +8,17 @@ use serde::{Deserialize, Serialize};
 use wavelift_isa::Feature;
 
 use crate::descriptor::Registers;
-use crate::{Function, Kernel, Module};
+use crate::{Function, Kernel, Module, Version};
 
 pub(crate) const NOTE_OWNER: &[u8] = b"AMDGPU";
 pub(crate) const NOTE_TYPE: u32 = 32;
 
 /// The size of the block of hidden arguments, which starts at the next multiple of 8 after the explicit ones.
 pub const HIDDEN_ARGUMENT_BYTES: u32 = 256;
+
+/// How the text of an OpenCL `printf` format spells these characters in the note.
+pub const PRINTF_ESCAPES: [(char, &str); 7] =
+    [('\x07', r"\a"), ('\x08', r"\b"), ('\x0c', r"\f"), ('\n', r"\n"), ('\r', r"\r"), ('\x0b', r"\v"), (':', r"\72")];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -82,6 +86,18 @@ impl ArgumentKind {
         (Self::HiddenQueuePtr, 200, 8),
     ];
 
+    /// The same for version 4.
+    const HIDDEN_V4: [(ArgumentKind, u32, u32); 8] = [
+        (Self::HiddenGlobalOffsetX, 0, 8),
+        (Self::HiddenGlobalOffsetY, 8, 8),
+        (Self::HiddenGlobalOffsetZ, 16, 8),
+        (Self::HiddenPrintfBuffer, 24, 8),
+        (Self::HiddenHostcallBuffer, 24, 8),
+        (Self::HiddenDefaultQueue, 32, 8),
+        (Self::HiddenCompletionAction, 40, 8),
+        (Self::HiddenMultigridSyncArg, 48, 8),
+    ];
+
     pub fn is_hidden(self) -> bool {
         self as u8 >= Self::HiddenNone as u8
     }
@@ -146,9 +162,19 @@ impl Argument {
     }
 
     /// All hidden arguments, for a block at `start`. The runtime fills only those that a kernel lists.
-    pub fn hidden(start: u32) -> impl Iterator<Item = Argument> {
-        ArgumentKind::HIDDEN.into_iter().map(move |(kind, offset, size)| Argument::new(kind, start + offset, size))
+    pub fn hidden(version: Version, start: u32) -> impl Iterator<Item = Argument> {
+        let all: &[_] = if version == Version::V4 { &ArgumentKind::HIDDEN_V4 } else { &ArgumentKind::HIDDEN };
+        all.iter().map(move |&(kind, offset, size)| Argument::new(kind, start + offset, size))
     }
+}
+
+/// When the runtime launches a kernel by itself: on loading the code object, or on unloading it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum KernelKind {
+    Normal,
+    Init,
+    Fini,
 }
 
 /// One kernel's entry in the note.
@@ -195,6 +221,8 @@ pub struct KernelMetadata<'a> {
     pub uniform_groups: Option<u32>,
     #[serde(rename = ".workgroup_processor_mode", skip_serializing_if = "Option::is_none")]
     pub wgp_mode: Option<u32>,
+    #[serde(rename = ".kind", skip_serializing_if = "Option::is_none")]
+    pub kind: Option<KernelKind>,
     #[serde(rename = ".language", skip_serializing_if = "Option::is_none")]
     pub language: Option<Cow<'a, str>>,
     #[serde(rename = ".language_version", skip_serializing_if = "Option::is_none")]
@@ -247,7 +275,7 @@ impl Module {
             kernels: self.kernels().map(|(_, function, kernel)| self.kernel_metadata(function, kernel)).collect(),
             printf: Cow::Borrowed(&self.printf),
             target: self.target_id(),
-            version: [1, 2],
+            version: [1, if self.version == Version::V4 { 1 } else { 2 }],
         };
         let mut bytes = Vec::with_capacity(2048);
         rmp_serde::encode::write_named(&mut bytes, &metadata).expect("plain data can be written to a vector");
@@ -277,6 +305,7 @@ impl Module {
             group_size_hint: kernel.group_size_hint,
             uniform_groups: kernel.uniform_groups.then_some(1),
             wgp_mode: target.has(Feature::WGP_MODE).then_some((!target.cu_mode).into()),
+            kind: kernel.kind,
             language: kernel.opencl_version.map(|_| Cow::Borrowed("OpenCL C")),
             language_version: kernel.opencl_version,
         }

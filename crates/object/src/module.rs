@@ -2,17 +2,20 @@
 
 use wavelift_isa::Target;
 
-use crate::{Argument, Inputs, LineTable};
+use crate::{Argument, Inputs, KernelKind, LineTable};
 
-/// The code object version. For processors that are not generic, only the number differs.
+/// The code object version. For processors that are not generic, 5 and 6 differ only in the number.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Version {
+    V4 = 4,
     V5 = 5,
     #[default]
     V6 = 6,
 }
 
 impl Version {
+    pub const ALL: [Version; 3] = [Version::V4, Version::V5, Version::V6];
+
     /// The value of the ELF header's ABI version byte.
     pub(crate) fn abi(self) -> u8 {
         self as u8 - 2
@@ -160,6 +163,7 @@ pub struct Kernel {
     pub group_size_hint: Option<[u32; 3]>,
     /// The grid is a whole number of workgroups.
     pub uniform_groups: bool,
+    pub kind: Option<KernelKind>,
     pub opencl_version: Option<[u32; 2]>,
 }
 
@@ -183,6 +187,7 @@ impl Default for Kernel {
             required_group_size: None,
             group_size_hint: None,
             uniform_groups: false,
+            kind: None,
             opencl_version: None,
         }
     }

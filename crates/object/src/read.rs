@@ -90,8 +90,8 @@ impl CodeObject {
         let is_amdhsa = header.e_machine(LE) == elf::EM_AMDGPU && ident.os_abi.0 == elf_file::OS_ABI_AMDHSA;
         require(is_amdhsa, "it is not for amdgcn-amd-amdhsa")?;
         require(header.e_type(LE) == elf::ET_DYN, "it is not linked")?;
-        let version = [Version::V5, Version::V6].into_iter().find(|version| version.abi() == ident.abi_version);
-        let version = version.ok_or_else(|| unloadable("only versions 5 and 6 are supported"))?;
+        let version = Version::ALL.into_iter().find(|version| version.abi() == ident.abi_version);
+        let version = version.ok_or_else(|| unloadable("only versions 4 to 6 are supported"))?;
         let flags = header.e_flags(LE).0;
         let target = Target::from_elf_flags(flags).map_err(unloadable)?;
 

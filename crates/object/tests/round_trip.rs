@@ -31,7 +31,7 @@ fn module(target: &str) -> Module {
         scratch_bytes: 48,
         inputs,
         mode: FloatMode { denormals_f32: Denormals::Flush, ..FloatMode::default() },
-        arguments: std::iter::once(pointer).chain(Argument::hidden(8)).collect(),
+        arguments: std::iter::once(pointer).chain(Argument::hidden(Version::V6, 8)).collect(),
         kernarg_bytes: 8 + HIDDEN_ARGUMENT_BYTES,
         kernarg_align: 8,
         required_group_size: Some([64, 2, 1]),

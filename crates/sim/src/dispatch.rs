@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use wavelift_isa::{Feature, Target};
 use wavelift_object::{ArgumentKind, CodeObject, Input, LoadedKernel};
 
+use crate::host::{Host, Printed};
 use crate::memory::{self, MAX_BUFFER_BYTES, MAX_REGIONS, Memory, PRIVATE_BASE, SHARED_BASE};
 use crate::program::Program;
 use crate::{Argument, Launch, contention};
@@ -26,6 +27,8 @@ pub struct Dispatch<'a> {
     pub target: Target,
     pub program: Program<'a>,
     pub memory: Memory,
+    pub host: Host,
+    printf_formats: &'a [String],
     pub buffer_addresses: BTreeMap<&'a str, u64>,
     /// The user SGPRs, preloaded arguments included, by number.
     pub user_sgprs: Vec<u32>,
@@ -76,6 +79,8 @@ impl<'a> Dispatch<'a> {
             target,
             program: Program::new(object, kernel, target),
             memory: load_image(object)?,
+            host: Host::default(),
+            printf_formats: &object.printf,
             buffer_addresses: BTreeMap::new(),
             user_sgprs: Vec::new(),
             lds_bytes: 0,
@@ -86,15 +91,20 @@ impl<'a> Dispatch<'a> {
         };
         dispatch.allocate_buffers()?;
         let kernarg = dispatch.fill_arguments()?;
+        dispatch.host = Host::new(kernel, &mut dispatch.memory)?;
         dispatch.fill_user_sgprs(&kernarg)?;
         dispatch.resident_groups = contention::resident_groups(&target, kernel, dispatch.lds_bytes, items);
         require!(dispatch.resident_groups > 0, "a workgroup of {items} needs more registers than a compute unit has");
         Ok(dispatch)
     }
 
+    pub fn printed(&self) -> Printed {
+        self.host.printed(&self.memory, self.printf_formats)
+    }
+
     fn allocate_buffers(&mut self) -> Result<(), String> {
-        // The image, the arguments, the packet and the queue are regions too.
-        let most = MAX_REGIONS - 4;
+        // The image, the arguments, the packet, the queue and the host's two buffers are regions too.
+        let most = MAX_REGIONS - 6;
         require!(self.launch.buffers.len() <= most, "there are more than {most} buffers");
         for (name, buffer) in &self.launch.buffers {
             let size = buffer.size;
@@ -166,6 +176,8 @@ impl<'a> Dispatch<'a> {
             ArgumentKind::HiddenPrivateBase => PRIVATE_BASE >> 32,
             ArgumentKind::HiddenSharedBase => SHARED_BASE >> 32,
             ArgumentKind::HiddenQueuePtr => queue,
+            ArgumentKind::HiddenPrintfBuffer => self.host.printf_buffer.unwrap_or(0),
+            ArgumentKind::HiddenHostcallBuffer => self.host.calls.as_ref().map_or(0, |calls| calls.address),
             _ => 0,
         }
     }

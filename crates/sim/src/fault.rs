@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use crate::Printed;
+
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Cause {
     #[error("lane {lane} accesses {bytes} bytes at offset {offset} of {place}, which has {size}")]
@@ -56,11 +58,13 @@ pub struct Fault {
     pub group: [u32; 3],
     pub wave: usize,
     pub cause: Cause,
+    /// By the launch, before the fault.
+    pub printed: Printed,
 }
 
 impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let Fault { kernel, address, instruction, group, wave, cause } = self;
+        let Fault { kernel, address, instruction, group, wave, cause, .. } = self;
         write!(f, "{cause}\n  at {address:#x}")?;
         instruction.iter().try_for_each(|text| write!(f, ": {text}"))?;
         write!(f, "\n  in kernel `{kernel}`, workgroup {group:?}, wave {wave}")

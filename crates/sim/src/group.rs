@@ -5,6 +5,7 @@ use wavelift_object::{Input, PRELOAD_PROLOGUE_BYTES};
 use crate::contention::{Contention, Demand};
 use crate::dispatch::Dispatch;
 use crate::fault::Stop;
+use crate::host::HostCalls;
 use crate::memory::{self, Region, SHARED_BASE, Writer};
 use crate::scoreboard::LdsTransfers;
 use crate::wave::{Context, Wave, Workspace};
@@ -14,6 +15,8 @@ use crate::{Cause, Fault};
 const WAVE_TURN: u64 = 2_000;
 /// About how many a workgroup issues before another may have one.
 const GROUP_TURN: u64 = 20_000;
+/// Far more than a wave issues for one host call.
+const HOST_CALL_TURN: u64 = 100_000;
 
 pub enum Halt {
     /// See [`Stop::NeedsOrder`].
@@ -89,6 +92,9 @@ impl Group {
             for index in 0..self.waves.len() {
                 if self.waves[index].0 == State::Running {
                     self.run_wave(index, WAVE_TURN, dispatch, workspace, ordered, &mut turn)?;
+                    if let Some(calls) = dispatch.host.calls.as_ref().filter(|_| ordered) {
+                        self.finish_host_call(index, calls, dispatch, workspace, &mut turn)?;
+                    }
                 }
             }
             // As in the hardware, a barrier does not wait for waves that have ended.
@@ -122,6 +128,25 @@ impl Group {
             Stop::Barrier => *state = State::AtBarrier,
             Stop::NeedsOrder => return Err(Halt::NeedsOrder),
             Stop::Fault(cause) => return Err(self.fault(dispatch, index, *cause)),
+        }
+        Ok(())
+    }
+
+    /// Runs a wave for as long as it holds the packet, with the host answering at once.
+    fn finish_host_call(
+        &mut self,
+        index: usize,
+        calls: &HostCalls,
+        dispatch: &Dispatch,
+        workspace: &mut Workspace,
+        turn: &mut Turn,
+    ) -> Result<(), Halt> {
+        let limit = turn.instructions + HOST_CALL_TURN;
+        while calls.serve(&dispatch.memory).map_err(|cause| self.fault(dispatch, index, cause))? {
+            if self.waves[index].0 != State::Running || turn.instructions > limit {
+                return Err(self.fault(dispatch, index, Cause::Illegal("a wave keeps the packet of its host call")));
+            }
+            self.run_wave(index, 1, dispatch, workspace, true, turn)?;
         }
         Ok(())
     }
@@ -173,6 +198,7 @@ impl Group {
             group: self.id,
             wave,
             cause,
+            printed: dispatch.printed(),
         }))
     }
 }

@@ -10,6 +10,7 @@ mod control;
 mod dispatch;
 mod fault;
 mod group;
+mod host;
 mod launch;
 mod memory;
 mod number;
@@ -24,6 +25,7 @@ use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 
 pub use fault::{Cause, Fault};
+pub use host::Printed;
 pub use launch::{Argument, Buffer, Launch};
 use serde::Serialize;
 
@@ -75,6 +77,7 @@ pub struct Statistics {
 pub struct Outcome {
     /// Each buffer after the launch.
     pub buffers: BTreeMap<String, Vec<u8>>,
+    pub printed: Printed,
     pub statistics: Statistics,
 }
 

@@ -43,7 +43,11 @@ fn outcome(dispatch: &Dispatch, totals: &Totals) -> Outcome {
         waves: dispatch.group_count * u64::from(dispatch.waves_per_group),
         resident_groups: dispatch.resident_groups,
     };
-    Outcome { buffers: dispatch.buffer_addresses.iter().filter_map(contents).collect(), statistics }
+    Outcome {
+        buffers: dispatch.buffer_addresses.iter().filter_map(contents).collect(),
+        printed: dispatch.printed(),
+        statistics,
+    }
 }
 
 fn run_on_threads(dispatch: &Dispatch, threads: u64, max_instructions: u64) -> Result<Totals, Halt> {

@@ -1,7 +1,7 @@
 //! Describes a kernel's arguments to the runtime.
 
 use wavelift_ir::{self as ir, Function, Module, Param, ParamFlags, UnusedInputs};
-use wavelift_object::{Access, AddressSpace, Argument, ArgumentKind};
+use wavelift_object::{Access, AddressSpace, Argument, ArgumentKind, Version};
 
 pub fn explicit(param: &Param, offset: u32, size: u32) -> Argument {
     let opencl = param.opencl.as_deref().cloned().unwrap_or_default();
@@ -59,8 +59,11 @@ fn address_space(space: ir::AddressSpace) -> Option<AddressSpace> {
 /// The hidden arguments that the runtime must fill. Some cost it a buffer or a thread, so a kernel can decline them.
 pub fn hidden(module: &Module, kernel: &Function, start: u32, has_dynamic_lds: bool) -> impl Iterator<Item = Argument> {
     let may_use = |input| !kernel.attributes.unused_inputs.contains(input);
-    Argument::hidden(start).filter(move |argument| match argument.kind {
-        ArgumentKind::HiddenPrintfBuffer => !module.printf_formats.is_empty(),
+    let (version, prints) = (crate::output::version(module), !module.printf_formats.is_empty());
+    let is_wanted = move |kind| match kind {
+        // The two share a place.
+        ArgumentKind::HiddenHostcallBuffer if version == Version::V4 && prints => false,
+        ArgumentKind::HiddenPrintfBuffer => prints,
         ArgumentKind::HiddenHostcallBuffer => may_use(UnusedInputs::HOSTCALL_PTR),
         ArgumentKind::HiddenMultigridSyncArg => may_use(UnusedInputs::MULTIGRID_SYNC_ARG),
         ArgumentKind::HiddenHeapV1 => may_use(UnusedInputs::HEAP_PTR),
@@ -71,5 +74,12 @@ pub fn hidden(module: &Module, kernel: &Function, start: u32, has_dynamic_lds: b
         // The apertures are read from registers.
         ArgumentKind::HiddenPrivateBase | ArgumentKind::HiddenSharedBase => false,
         _ => true,
+    };
+    // In version 4 the runtime takes the places in order, so one that is declined must still be listed.
+    Argument::hidden(version, start).filter_map(move |argument| match argument.kind {
+        kind if is_wanted(kind) => Some(argument),
+        kind if version != Version::V4 || kind == ArgumentKind::HiddenPrintfBuffer => None,
+        ArgumentKind::HiddenHostcallBuffer if prints => None,
+        _ => Some(Argument { kind: ArgumentKind::HiddenNone, ..argument }),
     })
 }

@@ -3,7 +3,7 @@
 use wavelift_ir::{self as ir, Attributes, Function, Module};
 use wavelift_isa::Target;
 use wavelift_mir::{Limits, Usage};
-use wavelift_object::{Denormals, FloatMode, HIDDEN_ARGUMENT_BYTES, Kernel};
+use wavelift_object::{Denormals, FloatMode, HIDDEN_ARGUMENT_BYTES, Kernel, KernelKind};
 use wavelift_opt::KernargLayout;
 use wavelift_opt::pressure::Allowance;
 use wavelift_select::Needs;
@@ -49,6 +49,11 @@ pub fn kernel(module: &Module, function: &Function, layout: &KernargLayout, need
         required_group_size: attributes.required_work_group_size,
         group_size_hint: attributes.work_group_size_hint,
         uniform_groups: attributes.uniform_work_group_size,
+        kind: attributes.others.iter().find_map(|(key, _)| match key.as_str() {
+            "device-init" => Some(KernelKind::Init),
+            "device-fini" => Some(KernelKind::Fini),
+            _ => None,
+        }),
         opencl_version: module.opencl_version,
     }
 }

@@ -17,17 +17,17 @@
 mod arguments;
 mod callees;
 mod describe;
-mod device_libraries;
 mod options;
 mod output;
 mod pipeline;
 pub mod report;
+mod runtime;
 mod symbols;
 
-pub use device_libraries::LibraryMath;
 pub use options::{Emit, Options};
 pub use pipeline::{Compiled, Transformed, compile, compile_linked, optional_passes, pass_names, transform};
 pub use report::KernelReport;
+pub use runtime::LibraryMath;
 pub use wavelift_ir::{Error, Lines, Location, SourceFile};
 pub use wavelift_isa::{Target, TargetError};
 pub use wavelift_opt::{Decision, GuardSettings, Log, PREPARE as IR_PASSES, Pass, Recording, Totals, Verdict};

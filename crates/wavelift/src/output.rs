@@ -21,14 +21,14 @@ pub struct CompiledFunction {
     pub needs: object::Kernel,
 }
 
+pub fn version(module: &Module) -> Version {
+    Version::ALL.into_iter().find(|&version| Some(version as u8) == module.code_object_version).unwrap_or_default()
+}
+
 pub fn write(module: &Module, target: Target, functions: &[CompiledFunction], emit: Emit) -> Result<Vec<u8>, Error> {
     let mut symbols = Symbols::new(module, functions.iter().map(|function| function.index))?;
     let mut object = object::Module::new(target);
-    object.version = match module.code_object_version {
-        Some(5) => Version::V5,
-        Some(6) | None => Version::V6,
-        Some(other) => return Err(Error::new(0, format!("code object version {other} is not supported: use 5 or 6"))),
-    };
+    object.version = version(module);
     for function in functions {
         let source = &module.functions[function.index];
         let fixup = |fixup: &wavelift_finish::Fixup| {

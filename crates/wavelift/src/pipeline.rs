@@ -8,7 +8,7 @@ use wavelift_select::Shared;
 
 use crate::output::{self, CompiledFunction};
 use crate::report::{Explanation, KernelReport, Peak};
-use crate::{Input, Options, callees, describe, device_libraries};
+use crate::{Input, Options, callees, describe, runtime};
 
 /// The stage after which the machine IR can be printed.
 const SELECT: &str = "select";
@@ -101,7 +101,7 @@ fn read(inputs: &[Input], options: &Options) -> Result<(Module, Target, Log), Er
     let mut log = Log::default();
     let mut module = log.timed(&options.recording, "read", || wavelift_reader::link(inputs))?;
     let target = with_module_features(options.target, &module).map_err(|error| module.lines.place(error))?;
-    device_libraries::define_controls(&mut module, &target, options.library_math);
+    runtime::complete(&mut module, &target, options.library_math).map_err(|error| module.lines.place(error))?;
     Ok((module, target, log))
 }
 

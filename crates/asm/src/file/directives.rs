@@ -47,8 +47,8 @@ impl<'a> Assembler<'a> {
             ".set" | ".equ" => self.name_and_comma().and_then(|name| self.assignment(name))?,
             ".comm" | ".lcomm" => self.common(name == ".comm")?,
             ".amdhsa_code_object_version" => {
-                let number: u8 = self.parser.integer_in(5..=6, "the code object version")?;
-                self.version = if number == 5 { Version::V5 } else { Version::V6 };
+                let number: u8 = self.parser.integer_in(4..=6, "the code object version")?;
+                self.version = Version::ALL[usize::from(number) - 4];
             }
             ".amdgcn_target" => drop(super::named_target(&mut self.parser.cursor, Some(self.parser.target))?),
             ".amdhsa_kernel" => self.kernel()?,

@@ -237,7 +237,10 @@ impl Reader<'_> {
         } else {
             fields.next()?;
         }
-        if !matches!(intrinsic, Some(Callee::Ignored)) {
+        if matches!(intrinsic, Some(Callee::ReadRegister)) {
+            let name = self.metadata.node(self.absolute(fields.next()?) as u64);
+            return Ok(self.function.read_register(ty, name));
+        } else if !matches!(intrinsic, Some(Callee::Ignored)) {
             for &param in signature.params.iter() {
                 operands.push(self.operand_of_type(fields, self.types.value_type(param)?)?);
             }

@@ -21,10 +21,16 @@ pub enum Callee {
     Atomic(AtomicOp),
     FromHalfBits,
     ToHalfBits,
+    FloatMode,
+    /// Its argument is metadata, so the readers call [`FunctionBuilder::read_register`] for it.
+    ReadRegister,
 }
 
 /// Bit 31 of a buffer access's last operand.
 const VOLATILE_BUFFER_ACCESS: u64 = 1 << 31;
+/// All of MODE, as `s_getreg_b32` names it; and its bits for rounding, denormals, clamping, NaNs and exceptions.
+const MODE_REGISTER: u64 = 31 << 11 | 1;
+const FLOAT_MODE_BITS: u64 = 0x7f3ff;
 
 impl Callee {
     /// By the full name. Suffixes that name types are not checked: the call's own types are.
@@ -66,6 +72,8 @@ impl Callee {
             "ssub.with.overflow" => Callee::Overflow(Op::Sub, true),
             "umul.with.overflow" => Callee::Overflow(Op::Mul, false),
             "smul.with.overflow" => Callee::Overflow(Op::Mul, true),
+            "get.fpmode" => Callee::FloatMode,
+            "read_register" => Callee::ReadRegister,
             "frexp" => Callee::Frexp,
             "convert.from.fp16" => Callee::FromHalfBits,
             "convert.to.fp16" => Callee::ToHalfBits,
@@ -161,8 +169,19 @@ impl FunctionBuilder<'_> {
                 let exponent = self.at().intrinsic(Intrinsic::FrexpExp, second, arguments);
                 self.pair(aggregates, [fraction, exponent])
             }
+            // Before LLVM had `bfloat`, a pair of them was given as integers.
+            (Callee::Atomic(AtomicOp::FAdd), &[pointer, pair, ref rest @ ..]) if ty == Type::I16.vector(2) => {
+                let pair = self.at().op(Op::Bitcast, Type::BF16.vector(2), &[pair]);
+                let old = self.old_atomic(AtomicOp::FAdd, pointer, pair, rest);
+                self.at().op(Op::Bitcast, ty, &[old])
+            }
             (Callee::Atomic(operation), &[pointer, operand, ref rest @ ..]) => {
                 self.old_atomic(operation, pointer, operand, rest)
+            }
+            (Callee::FloatMode, []) => {
+                let field = self.body.constant(Type::I32, MODE_REGISTER);
+                let mode = self.at().intrinsic(Intrinsic::SGetreg, Type::I32, &[field]);
+                self.at().with_constant(Op::And, mode, FLOAT_MODE_BITS)
             }
             (Callee::FromHalfBits, &[bits]) => {
                 let half = self.at().op(Op::Bitcast, Type::F16, &[bits]);

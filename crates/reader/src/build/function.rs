@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use cranelift_entity::EntityRef;
 use wavelift_ir::{
-    Access, AddressSpace, Aggregate, Aggregates, Block, Body, Builder, Error, Flags, Inst, IntTest, Op, Type, Value,
+    Access, AddressSpace, Aggregate, Aggregates, Block, Body, Builder, Error, Flags, Inst, IntTest, Intrinsic, Op,
+    Type, Value,
 };
 
 use super::{Attachment, Incoming, Name, Node, Pending, Result};
@@ -74,6 +75,14 @@ impl<'a> FunctionBuilder<'a> {
         } else if let Some((_, flag)) = Flags::ATTACHMENTS.iter().find(|(name, _)| name.as_bytes() == kind) {
             self.body[value].flags |= *flag;
         }
+    }
+
+    /// `llvm.read_register`, by which older versions read the active lanes. `name` is checked once it is known.
+    pub fn read_register(&mut self, ty: Type, name: Node) -> Value {
+        let all = self.body.constant(Type::I1, 1);
+        let lanes = self.at().intrinsic(Intrinsic::Ballot, ty, &[all]);
+        self.pending.attachments.push((lanes, Attachment::Register, name));
+        lanes
     }
 
     /// Adds a phi. What the block holds from `first_constant` on computes its operands, and moves to the entry.

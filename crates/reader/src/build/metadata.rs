@@ -48,6 +48,8 @@ pub enum Attachment {
     NoAlias,
     NoAliasAddressSpace,
     Mmra,
+    /// The argument of `llvm.read_register`.
+    Register,
     Loop,
 }
 
@@ -80,6 +82,14 @@ impl Meanings {
         metadata: &mut impl Metadata,
     ) -> Result<()> {
         let node = metadata.follow(node)?;
+        if kind == Attachment::Register {
+            return match (&metadata.tuple(node)?[..], inst.ty.bits()) {
+                ([Item::String(name)], bits) if matches!((name.as_str(), bits), ("exec", 64) | ("exec_lo", 32)) => {
+                    Ok(())
+                }
+                _ => Err(Error::new(inst.line, "`llvm.read_register` is supported only for `exec` and `exec_lo`")),
+            };
+        }
         let (flags, note) = match self.0.entry((inst.note, kind, node)) {
             Entry::Occupied(known) => *known.get(),
             Entry::Vacant(slot) => {
@@ -185,7 +195,7 @@ pub fn apply_to_module(module: &mut Module, name: &[u8], node: Node, metadata: &
     for (entry, items) in metadata.tuples(node)? {
         match (name, &items[..]) {
             (b"llvm.module.flags", [_, Item::String(key), Item::Integer(version)])
-                if key == "amdhsa_code_object_version" =>
+                if matches!(key.as_str(), "amdhsa_code_object_version" | "amdgpu_code_object_version") =>
             {
                 if !matches!(version, 400 | 500 | 600) {
                     return Err(Error::new(entry.line, format!("code object version {version} is not supported")));

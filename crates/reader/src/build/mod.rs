@@ -96,15 +96,11 @@ impl<'a> ModuleBuilder<'a> {
         Ok(())
     }
 
-    pub fn add_global(&mut self, name: Name<'a>, global: Global, initializer: Option<Value>) -> Result<()> {
+    pub fn add_global(&mut self, name: Name<'a>, mut global: Global, initializer: Option<Value>) -> Result<()> {
         let index = self.module.globals.len();
         match global.name.as_str() {
-            "llvm.global_ctors" | "llvm.global_dtors" if global.size > 0 => {
-                return Err(Error::new(
-                    global.line,
-                    "constructors and destructors of global variables are not supported",
-                ));
-            }
+            // Each input has lists of its own.
+            "llvm.global_ctors" | "llvm.global_dtors" => global.linkage = Linkage::Internal,
             // Lists for the optimiser, and what `-fembed-bitcode` adds.
             name if name.starts_with("llvm.") && !name.starts_with("llvm.amdgcn.") => return Ok(()),
             _ => {}

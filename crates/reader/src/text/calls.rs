@@ -136,6 +136,8 @@ impl<'a> Parser<'a> {
                     self.cursor.advance(1);
                     list.groups.push(self.cursor.number()?);
                 }
+                // It matters only for exceptions.
+                b'p' if self.cursor.eat_word(b"personality") => drop(self.typed_value()?),
                 b'"' | b'a'..=b'z' | b'0'..=b'9' if before_body || !self.cursor.starts_line() => {
                     list.own.push(self.attribute()?);
                 }
@@ -180,6 +182,11 @@ impl<'a> Parser<'a> {
         };
         let arguments = match callee {
             Callee::Ignored => self.cursor.skip_brackets().map(|_| SmallVec::new())?,
+            Callee::ReadRegister => {
+                self.cursor.expect(b'(').and_then(|()| self.cursor.expect_word(b"metadata"))?;
+                let name = self.skip_node()?;
+                return self.cursor.expect(b')').map(|()| self.function.read_register(ty, name));
+            }
             _ => self.arguments()?,
         };
         self.function.call_intrinsic(&mut self.builder.module.aggregates, callee, ty, flags, &arguments)

@@ -65,7 +65,8 @@ fn waves_start_with_their_ids_and_the_listed_hidden_arguments() {
             test.kernel.inputs.last_item_dimension = 1;
             test.kernel.kernarg_bytes += HIDDEN_ARGUMENT_BYTES;
             test.kernel.arguments.extend(
-                wavelift_object::Argument::hidden(16).filter(|slot| slot.kind == ArgumentKind::HiddenBlockCountX),
+                wavelift_object::Argument::hidden(Default::default(), 16)
+                    .filter(|slot| slot.kind == ArgumentKind::HiddenBlockCountX),
             );
             (test.launch.groups, test.launch.group_size) = ([5, 1, 1], [3, 2, 2]);
         });

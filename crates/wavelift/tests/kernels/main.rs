@@ -4,7 +4,9 @@
 mod against_llvm;
 mod cases;
 mod clobbers;
+mod linking;
 mod passes;
+mod printing;
 mod random;
 
 use std::collections::BTreeMap;

@@ -21,7 +21,7 @@ pub struct LibraryMath {
 }
 
 pub fn define_controls(module: &mut Module, target: &Target, math: LibraryMath) {
-    let version = module.code_object_version.unwrap_or(wavelift_object::Version::default() as u8);
+    let version = crate::output::version(module) as u8;
     let is_missing = |global: &&mut wavelift_ir::Global| global.contents == Contents::External;
     for global in module.globals.iter_mut().filter(is_missing).filter(|it| it.space == AddressSpace::CONSTANT) {
         let value: u32 = match global.name.strip_prefix("__oclc_") {

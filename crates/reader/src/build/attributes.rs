@@ -45,7 +45,7 @@ pub fn is_kernel_convention(name: &str) -> std::result::Result<bool, String> {
         | "amdgpu_cs"
         | "amdgpu_cs_chain"
         | "amdgpu_cs_chain_preserve" => {
-            Err(format!("graphics shaders are not supported: the calling convention is `{name}`"))
+            Err(format!("the calling convention `{name}` is not supported: it is for graphics shaders"))
         }
         _ => Err(format!("the calling convention `{name}` is not supported")),
     }

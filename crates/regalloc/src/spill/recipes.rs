@@ -5,7 +5,7 @@
 
 use cranelift_entity::EntityRef;
 use wavelift_isa::{Element, Extension, Op, Traits, Unit};
-use wavelift_mir::{Arg, Inst, InstFlags, Liveness, Opcode, Point, Span, VReg};
+use wavelift_mir::{Arg, Bank, Inst, InstFlags, Liveness, Opcode, Point, Span, VReg};
 
 use crate::code::Code;
 use crate::place::Class;
@@ -56,7 +56,34 @@ impl Recipes {
                 recipes.insts.push((*inst, sources));
             }
         }
+        if class.bank() == Bank::Vector {
+            recipes.drop_expired(code, liveness);
+        }
         recipes
+    }
+
+    /// Lanes may leave a loop at different times, each with what it last computed, while a scalar holds only the value
+    /// of the last iteration of all. So a recipe that reads a loop's scalar, however indirectly, is good in that loop
+    /// alone, and a value that outlives the loop must do without.
+    fn drop_expired(&mut self, code: &Code, liveness: &Liveness) {
+        let graph = &code.graphs[Bank::Scalar];
+        let mut good_until = vec![Point::MAX; code.reg_count()];
+        for &value in &self.order {
+            let until = |source: VReg| match code.classes[source].bank() {
+                Bank::Vector => good_until[source.index()],
+                Bank::Scalar => {
+                    let innermost = graph.innermost_loop(liveness.defining_block(source));
+                    let mut loops = std::iter::successors(innermost, |&inner| graph.outer_loop(inner));
+                    let shared = loops.find(|around| around.latch >= liveness.defining_block(value));
+                    shared.map_or(Point::MAX, |around| liveness.exit(around.latch) + 1)
+                }
+            };
+            let sources = self.get(value).into_iter().flat_map(|recipe| self.sources(recipe));
+            match sources.map(until).min().unwrap_or(Point::MAX) {
+                end if liveness.hull(value).end <= end => good_until[value.index()] = end,
+                _ => self.by_value[value.index()] = None,
+            }
+        }
     }
 
     /// Finds the roots, and stretches their lives.

@@ -80,3 +80,28 @@ br label %done
 done:
 ; items: 7
 ; out: 9 1
+
+; case a lane's last value of a scalar is not recomputed after the loop
+; items: 4
+; in: 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0
+; out: 11 39 124 380
+define amdgpu_kernel void @test(ptr addrspace(1) %out, ptr addrspace(1) %in) "amdgpu-num-vgpr"="12" {
+entry:
+  %id = call i32 @llvm.amdgcn.workitem.id.x()
+  br label %loop
+loop:
+  %i = phi i32 [ 0, %entry ], [ %next, %loop ]
+  %old = phi i32 [ 2, %entry ], [ %new, %loop ]
+  %triple = mul i32 %old, 3
+  %sum = add i32 %triple, %i
+  %new = add i32 %sum, 5
+  %next = add i32 %i, 1
+  %again = icmp ult i32 %i, %id
+  br i1 %again, label %loop, label %exit
+exit:
+  %crowd = load volatile <32 x i32>, ptr addrspace(1) %in, align 4
+  store volatile <32 x i32> %crowd, ptr addrspace(1) %in, align 4
+  %p = getelementptr i32, ptr addrspace(1) %out, i32 %id
+  store volatile i32 %new, ptr addrspace(1) %p
+  ret void
+}

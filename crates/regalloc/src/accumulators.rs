@@ -15,6 +15,9 @@ use crate::pressure::Pressure;
 
 /// Webs that are turned down may together take this many passes over the function.
 const REJECTED_PASSES: usize = 256;
+/// The VGPRs that are worth freeing beyond need, by webs that take at most one copy for so many direct accesses.
+const HEADROOM: i32 = 32;
+const FREE_SHARE: u64 = 8;
 /// For how many instructions a copy in a VGPR is used again.
 const COPY_REACH: usize = 16;
 
@@ -86,7 +89,7 @@ pub fn choose_files(code: &mut Code, liveness: &Liveness, pressure: &Pressure, l
     let mut ids = find_webs(code);
     let points = 0..liveness.point_count() as Point;
     let mut excess: Vec<i32> =
-        points.map(|at| pressure.at(at, Class::Vgpr) as i32 - limits[Class::Vgpr] as i32).collect();
+        points.map(|at| pressure.at(at, Class::Vgpr) as i32 - limits[Class::Vgpr] as i32 + HEADROOM).collect();
     let mut webs = weigh_webs(code, liveness, &excess, &mut ids);
     let mut order: Vec<usize> =
         (0..webs.len()).filter(|&id| webs[id].relief > 0 && webs[id].copies < webs[id].accesses).collect();
@@ -100,8 +103,11 @@ pub fn choose_files(code: &mut Code, liveness: &Liveness, pressure: &Pressure, l
         let add = |counts: &mut [i32], change| {
             ranges().for_each(|range| counts[range].iter_mut().for_each(|at| *at += change))
         };
+        // A web that is all but free goes sooner, to leave the scheduler some VGPRs.
+        let is_free = webs[id].copies * FREE_SHARE <= webs[id].accesses;
+        let tolerated = if is_free { 0 } else { HEADROOM };
         add(&mut room, -1);
-        is_chosen[id] = ranges().any(|range| excess[range].iter().any(|&excess| excess > 0))
+        is_chosen[id] = ranges().any(|range| excess[range].iter().any(|&excess| excess > tolerated))
             && ranges().all(|range| room[range].iter().all(|&room| room >= 0));
         if is_chosen[id] {
             add(&mut excess, -1);

@@ -85,6 +85,12 @@ impl<'a> Budget<'a> {
         self.step_top(vectors.max(self.target.vgprs_for_waves(waves)))
     }
 
+    /// The most vector registers that allow more waves than `vectors` do, if nothing else rules those out.
+    pub fn step_below(&self, vectors: u32) -> Option<u32> {
+        let waves = self.target.waves_for_vgprs(vectors);
+        (waves < self.max_waves && vectors <= self.vectors).then(|| self.target.vgprs_for_waves(waves + 1))
+    }
+
     /// The pressure up to which a kernel that needs `vectors` can go with no loss of occupancy, and with some
     /// registers left for tuples that do not pack perfectly.
     pub fn comfortable(&self, vectors: u32) -> u32 {

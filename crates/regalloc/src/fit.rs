@@ -3,50 +3,20 @@
 //! The pressure does not show what alignment, early clobbers and fixed registers waste. Assignment nearly always gets
 //! by all the same. When it does not, the steps run again with a few registers of that class left as slack.
 
-use wavelift_mir::Liveness;
-
 use crate::accumulators::choose_files;
 use crate::assign::{NoRoom, assign};
 use crate::budget::{Budget, with_margin};
-use crate::code::Code;
 use crate::dead::drop_dead_code;
 use crate::emit::{Emitted, Frame, emit};
 use crate::place::{Class, PerClass};
 use crate::plan::plan;
-use crate::pressure::Pressure;
 use crate::schedule::hide_latency;
 use crate::spill::spill;
+use crate::state::State;
 use crate::{Error, Options, Statistics};
 
 /// At most this share of the VGPRs holds spilled scalars. The rest of those go to scratch.
 const LANE_SHARE: u32 = 8;
-
-/// Code with its analyses.
-#[derive(Clone)]
-pub struct State<'c> {
-    code: Code<'c>,
-    liveness: Liveness,
-    pressure: Pressure,
-}
-
-impl<'c> State<'c> {
-    pub fn new(code: Code<'c>) -> State<'c> {
-        let liveness = code.liveness();
-        State { pressure: Pressure::new(&code, &liveness), liveness, code }
-    }
-
-    fn refresh(&mut self) {
-        self.liveness = self.code.liveness();
-        self.pressure = Pressure::new(&self.code, &self.liveness);
-    }
-
-    /// Runs a step that says whether it changed anything.
-    pub fn update(&mut self, step: impl FnOnce(&mut Code, &Liveness, &Pressure) -> bool) {
-        if step(&mut self.code, &self.liveness, &self.pressure) {
-            self.refresh();
-        }
-    }
-}
 
 enum Failure {
     /// Assignment found no room; it may after more spilling.
@@ -94,8 +64,10 @@ impl Fitter<'_> {
 
     fn spill(&self, state: &mut State, class: Class, limits: PerClass<u32>) -> Result<(), Failure> {
         if self.must_spill(state, class, limits[class]) {
-            let limits = self.less_slack(limits);
-            let spare_scalars = with_margin(limits[Class::Sgpr]).saturating_sub(state.pressure.peak[Class::Sgpr]);
+            let mut limits = self.less_slack(limits);
+            // Lanes are cheap, and a load cannot be hoisted without a few scalars for its address.
+            limits[Class::Sgpr] -= limits[Class::Sgpr] / 16;
+            let spare_scalars = limits[Class::Sgpr].saturating_sub(2 + state.pressure.peak[Class::Sgpr]);
             spill(&mut state.code, &mut state.liveness, class, limits[class], spare_scalars)
                 .map_err(Failure::Hopeless)?;
             drop_dead_code(&mut state.code.function);
@@ -107,6 +79,7 @@ impl Fitter<'_> {
     fn attempt(&self, state: &mut State) -> Result<(Emitted, Statistics), Failure> {
         let (budget, target) = (self.budget, state.code.target);
         let (peak_pressure, peak_line) = state.pressure.vector_peak(&state.code, &state.liveness);
+        crate::dump("D1", &state.code, &state.liveness, &state.pressure); //DBG
         let mut hard = budget.files();
         let explain = || state.pressure.live_lines(&state.code, &state.liveness);
         let live_lines = self.options.explain.then(explain).unwrap_or_default();
@@ -121,7 +94,7 @@ impl Fitter<'_> {
             hard[Class::Vgpr] = hard[Class::Vgpr].saturating_sub(1);
             if hard[Class::Agpr] > 0 {
                 let mut limits = self.less_slack(hard);
-                limits[Class::Vgpr] = with_margin(limits[Class::Vgpr]) * 7 / 8;
+                limits[Class::Vgpr] = with_margin(limits[Class::Vgpr]);
                 state.update(|code, liveness, pressure| choose_files(code, liveness, pressure, limits));
                 self.spill(state, Class::Agpr, hard)?;
             }
@@ -139,19 +112,23 @@ impl Fitter<'_> {
         let mut soft = hard;
         soft[Class::Vgpr] = hard[Class::Vgpr].min(vectors.saturating_sub(lane_vgprs));
         soft[Class::Sgpr] = budget.free_sgprs(vectors).max(state.pressure.peak[Class::Sgpr]).min(hard[Class::Sgpr]);
-        if !self.options.skip_scheduling {
-            let limits = PerClass::from_fn(|class| self.slack[class].map_or(with_margin(soft[class]), |_| 0));
+        if !self.options.skip_scheduling && self.slack == PerClass::default() {
+            let mut limits = PerClass(soft.0.map(with_margin));
+            limits[Class::Sgpr] = soft[Class::Sgpr].saturating_sub(2);
             state.update(|code, liveness, pressure| hide_latency(code, liveness, pressure, limits));
         }
 
+        crate::dump("D2", &state.code, &state.liveness, &state.pressure); //DBG
         let State { code, liveness, .. } = state;
         let plan = plan(code, liveness, soft, !self.options.skip_coalescing);
         for (class, home) in code.classes.values_mut().zip(&plan.homes).filter(|(class, _)| class.is_slot()) {
             *class = home.known().map_or(*class, |home| home.class());
         }
+        if crate::dbg("SK") { let mut d = vec![0i32; liveness.point_count() + 1]; for (r, c) in code.classes.iter() { if *c == Class::Scratch { for s in liveness.spans(r) { d[s.start as usize] += 1; d[s.end as usize] -= 1; } } } eprint!("slots {} ", 4 * d.iter().scan(0, |a, x| { *a += x; Some(*a) }).max().unwrap()); } //DBG
         let assignment = assign(code, liveness, &plan, soft, hard).map_err(Failure::Crowded)?;
         let frame = Frame::new(target, assignment.counts, lane_vgprs, code.function.frame_bytes);
         let emitted = emit(code, liveness, &assignment, frame, self.options.verify).map_err(Failure::Other)?;
+        if crate::dbg("ST") { eprint!("pk {peak_pressure} mis {:?} rep {} ", &plan.misfits.0[..3], assignment.repairs); } //DBG
         let (copies, repairs) = (emitted.copies, assignment.repairs);
         let target_waves = budget.waves(vectors);
         Ok((emitted, Statistics { target_waves, peak_pressure, peak_line, live_lines, copies, repairs }))

@@ -13,12 +13,14 @@ use crate::lanes::{reads_all_lanes, writes_all_lanes};
 use crate::place::{Class, Place, RegSet};
 
 /// From the fewest moves to the most certain success.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Effort {
     /// A value that is wanted elsewhere is copied there, and stays at home.
     Copy,
     /// It moves there, and frees its register.
     Move,
+    /// As that, with the registers that cost occupancy.
+    Spread,
     Pack,
 }
 
@@ -69,7 +71,7 @@ impl<'a> Assigner<'a> {
             windows.iter_mut().for_each(|window| window.fixed = window.fixed.or(self.pinned_start(inst, window)));
             windows.sort_by_key(|window| (window.fixed.is_none(), usize::MAX - window.width, window.source.is_none()));
             let attempt = |effort| self.attempt(inst, point, class, &mut windows, effort);
-            if [Effort::Copy, Effort::Move, Effort::Pack].into_iter().find_map(attempt).is_none() {
+            if [Effort::Copy, Effort::Move, Effort::Spread, Effort::Pack].into_iter().find_map(attempt).is_none() {
                 return Err(NoRoom { class, line: inst.line });
             }
         }
@@ -195,7 +197,10 @@ impl<'a> Assigner<'a> {
         let later = |first: u32| (first..).take(window.width).filter(|&at| needed.contains(at)).count() as u32;
         let cost = |&first: &u32| moves(first) + if Some(first) == home { 0 } else { later(first) };
         let choices = here.into_iter().chain(home).chain(below(self.soft_limits[class]).iter());
-        choices.filter(is_allowed).min_by_key(cost).or_else(|| below(self.hard_limits[class]).iter().find(is_allowed))
+        choices
+            .filter(is_allowed)
+            .min_by_key(cost)
+            .or_else(|| below(self.hard_limits[class]).iter().filter(|_| effort == Effort::Spread).find(is_allowed))
     }
 
     /// Whether a window that starts at `first` agrees with those already chosen.
@@ -267,7 +272,7 @@ impl<'a> Assigner<'a> {
         for reg in evicted {
             let to = self.spare_register(reg, taken, point)?;
             let is_beyond = to.index() >= self.soft_limits[class] && to != self.plan.homes[reg.index()];
-            if is_beyond && effort == Effort::Copy {
+            if is_beyond && effort < Effort::Spread {
                 return None;
             }
             taken.insert(to.index());

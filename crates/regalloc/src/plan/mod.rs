@@ -18,14 +18,14 @@ use crate::code::{Code, loop_weight};
 use crate::place::{Class, PerClass, Place, RegSet};
 pub use coalesce::insts_at;
 use groups::{Group, Groups};
-use slots::Slots;
 use timeline::Timeline;
 
 /// A mask that lives for more points than this would keep too many others out of VCC.
 const LONGEST_IN_VCC: u32 = 24;
 
-/// So many scratch slots are planned like registers. Any more are handed out by a linear scan.
-const PAGED_SLOTS: u32 = 4 * RegSet::CAPACITY;
+/// A plan that is likely to cost no more moves than this is not worth another try.
+const TOLERABLE_DAMAGE: u64 = 6;
+const MOVES_FOR_MISFIT: u64 = 3;
 
 pub struct Plan {
     /// By virtual register.
@@ -94,10 +94,11 @@ pub fn plan(code: &Code, liveness: &Liveness, limits: PerClass<u32>, coalescing:
         planner.place_clobbers();
         planner.place_masks(&groups);
         planner.place_registers(&groups, registers.clone());
+        if crate::dbg("PL") { eprint!("{} ", planner.damage); } //DBG
         if best.as_ref().is_none_or(|best| planner.damage < best.damage) {
             best = Some(planner);
         }
-        if best.as_ref().is_some_and(|best| best.damage == 0) {
+        if best.as_ref().is_some_and(|best| best.damage <= TOLERABLE_DAMAGE) {
             break;
         }
     }
@@ -182,7 +183,7 @@ impl<'a> Planner<'a> {
         }
     }
 
-    /// Settles `piece` at `preferred` if that is free, and otherwise as low as possible, best on a grid of its own width.
+    /// Settles `piece` at `preferred` if that is free, and otherwise as low as possible, best on a grid of its width.
     fn try_place(&mut self, groups: &Groups, piece: &Piece, preferred: Option<u32>) -> Option<u32> {
         let class = self.code.classes[piece.reg];
         let free = self.free_starts(piece, class);
@@ -259,17 +260,15 @@ impl<'a> Planner<'a> {
         pieces.sort_by_key(|piece| (piece.width().leading_zeros(), piece.hull.start));
         let mut origin = None;
         for piece in &pieces {
-            let misfits = self.plan.misfits;
             let offset = (groups.column_of(piece.reg) - bundles.column_of(piece.reg)) as u32;
-            let first = self.try_place(bundles, piece, piece.wish().or(origin.map(|origin| origin + offset)));
-            let first = first.or_else(|| {
+            let in_line = origin.map(|origin| origin + offset);
+            let mut first = self.try_place(bundles, piece, piece.wish().or(in_line));
+            let moves = if first.is_none() { MOVES_FOR_MISFIT } else { (first != in_line).into() };
+            let depth = self.code.function.blocks[self.liveness.block_at(piece.hull.start)].loop_depth;
+            self.damage += moves * u64::from(piece.width()) * loop_weight(depth);
+            if first.is_none() {
                 self.plan.misfits[self.code.classes[piece.reg]] += piece.members().len() as u32;
-                (piece.width() > 1).then(|| self.squeeze_in(bundles, piece))?
-            });
-            if first.is_none() || first != origin.map(|origin| origin + offset) || self.plan.misfits != misfits {
-                let depth = self.code.function.blocks[self.liveness.block_at(piece.hull.start)].loop_depth;
-                self.damage +=
-                    u64::from(piece.width()) * loop_weight(depth) * if self.plan.misfits != misfits { 3 } else { 1 };
+                first = (piece.width() > 1).then(|| self.squeeze_in(bundles, piece)).flatten();
             }
             origin = first.and_then(|first| first.checked_sub(offset)).or(origin);
         }
@@ -286,47 +285,4 @@ impl<'a> Planner<'a> {
         Some(first)
     }
 
-    /// Spare AGPRs are the best slots, and go to the values that are moved in the deepest loops.
-    fn place_slots(&mut self, groups: &Groups, mut pieces: Vec<Piece>) {
-        if self.limits[Class::Agpr] > 0 && self.plan.misfits[Class::Agpr] == 0 && !pieces.is_empty() {
-            let mut traffic = vec![0; self.code.reg_count()];
-            for block in self.code.function.blocks.values() {
-                for inst in block.insts.iter().filter(|inst| inst.op().is_none()) {
-                    let regs = self.code.function.def_regs(inst).chain(self.code.function.use_regs(inst));
-                    regs.for_each(|reg| traffic[reg.index()] += loop_weight(block.loop_depth));
-                }
-            }
-            let heat = |piece: &Piece| piece.members().iter().map(|reg| traffic[reg.index()]).max().unwrap_or(0).max(1);
-            pieces.sort_by_cached_key(|piece| (heat(piece).leading_zeros() / 3, piece.hull.start));
-            pieces.retain(|piece| {
-                let is_vector = self.code.classes[piece.reg] == Class::Scratch;
-                let first = is_vector.then(|| self.free_starts(piece, Class::Agpr).first()).flatten();
-                first.map(|first| self.settle(groups, piece, Place::new(Class::Agpr, first))).is_none()
-            });
-        }
-        pieces.sort_by_key(|piece| piece.hull.start);
-        // Scratch is scarce enough to use the holes in slots' lives, a page at a time.
-        let mut first_of_page = 0;
-        while first_of_page < PAGED_SLOTS && pieces.iter().any(|piece| self.code.classes[piece.reg] == Class::Scratch) {
-            (self.plan.timelines[Class::Scratch], self.limits[Class::Scratch]) =
-                (Timeline::new(self.liveness.point_count()), RegSet::CAPACITY);
-            pieces.retain(|piece| {
-                let is_vector = self.code.classes[piece.reg] == Class::Scratch;
-                let Some(first) = is_vector.then(|| self.free_starts(piece, Class::Scratch).first()).flatten() else {
-                    return true;
-                };
-                self.occupy(piece, Place::new(Class::Scratch, first));
-                self.give_homes(groups, piece, Place::new(Class::Scratch, first_of_page + first));
-                false
-            });
-            first_of_page += RegSet::CAPACITY;
-        }
-        let mut slots = PerClass::<Slots>::default();
-        for piece in &pieces {
-            let class = self.code.classes[piece.reg];
-            let first =
-                slots[class].take(piece.hull, piece.width()) + if class == Class::Scratch { PAGED_SLOTS } else { 0 };
-            self.give_homes(groups, piece, Place::new(class, first));
-        }
-    }
 }

@@ -60,6 +60,7 @@ pub fn lower_pressure(code: &mut Code, liveness: &Liveness, pressure: &Pressure,
             compactor.find_epochs(&dag);
             for rule in [Rule::Cheapest, Rule::Latest] {
                 let peaks = compactor.order(&dag, rule, counts(liveness.exit(region.last) - 1), &mut order);
+                if crate::dbg("SCH") { eprintln!("{first} n={} {best:?} -> {peaks:?} enough {enough}", order.len()); } //DBG
                 if excess(peaks) < excess(best) {
                     best = peaks;
                     std::mem::swap(&mut best_order, &mut order);
@@ -88,7 +89,9 @@ pub fn hide_latency(code: &mut Code, liveness: &Liveness, pressure: &Pressure, l
         }
         dag.build(code, liveness, &region);
         let room = |piece: &Piece, class| {
-            let live = piece.points.clone().map(|point| pressure.at(point, class)).max().unwrap_or(0);
+            let live = pressure.at(piece.points.start, class);
+            let inside =
+                piece.points.clone().skip(1).map(|point| pressure.at(point, class)).fold(live, u32::max) - live;
             let (free, insts) = (limits[class] as i16 - live as i16, &region.insts[piece.insts.clone()]);
             let needed = match insts {
                 // The code in a gap has been scheduled already, and may have taken what was free.
@@ -100,7 +103,10 @@ pub fn hide_latency(code: &mut Code, liveness: &Liveness, pressure: &Pressure, l
                 [inst] if inst.def_count > 2 => code.extra_registers(inst, liveness, piece.points.end, class),
                 _ => 0,
             };
-            (if code.chains.is_in_gap(first) { free.min(MOST_FOR_GAP as i16) } else { free }, needed as i16)
+            (
+                if code.chains.is_in_gap(first) { free.min(MOST_FOR_GAP as i16) } else { free },
+                (inside as usize + needed) as i16,
+            )
         };
         hoister.order(code, &region, &dag, room, &mut order);
         changed |= region.write(&mut code.function, &order);

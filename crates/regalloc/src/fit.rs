@@ -79,7 +79,6 @@ impl Fitter<'_> {
     fn attempt(&self, state: &mut State) -> Result<(Emitted, Statistics), Failure> {
         let (budget, target) = (self.budget, state.code.target);
         let (peak_pressure, peak_line) = state.pressure.vector_peak(&state.code, &state.liveness);
-        crate::dump("D1", &state.code, &state.liveness, &state.pressure); //DBG
         let mut hard = budget.files();
         let explain = || state.pressure.live_lines(&state.code, &state.liveness);
         let live_lines = self.options.explain.then(explain).unwrap_or_default();
@@ -118,17 +117,14 @@ impl Fitter<'_> {
             state.update(|code, liveness, pressure| hide_latency(code, liveness, pressure, limits));
         }
 
-        crate::dump("D2", &state.code, &state.liveness, &state.pressure); //DBG
         let State { code, liveness, .. } = state;
         let plan = plan(code, liveness, soft, !self.options.skip_coalescing);
         for (class, home) in code.classes.values_mut().zip(&plan.homes).filter(|(class, _)| class.is_slot()) {
             *class = home.known().map_or(*class, |home| home.class());
         }
-        if crate::dbg("SK") { let mut d = vec![0i32; liveness.point_count() + 1]; for (r, c) in code.classes.iter() { if *c == Class::Scratch { for s in liveness.spans(r) { d[s.start as usize] += 1; d[s.end as usize] -= 1; } } } eprint!("slots {} ", 4 * d.iter().scan(0, |a, x| { *a += x; Some(*a) }).max().unwrap()); } //DBG
         let assignment = assign(code, liveness, &plan, soft, hard).map_err(Failure::Crowded)?;
         let frame = Frame::new(target, assignment.counts, lane_vgprs, code.function.frame_bytes);
         let emitted = emit(code, liveness, &assignment, frame, self.options.verify).map_err(Failure::Other)?;
-        if crate::dbg("ST") { eprint!("pk {peak_pressure} mis {:?} rep {} ", &plan.misfits.0[..3], assignment.repairs); } //DBG
         let (copies, repairs) = (emitted.copies, assignment.repairs);
         let target_waves = budget.waves(vectors);
         Ok((emitted, Statistics { target_waves, peak_pressure, peak_line, live_lines, copies, repairs }))

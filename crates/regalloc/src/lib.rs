@@ -1,7 +1,7 @@
 //! Schedules instructions and assigns registers.
 //!
-//! [`allocate_with_statistics`] lists the steps. The count comes first: scheduling and spilling bring the pressure within a budget,
-//! and only then are registers chosen, by a plan that assignment follows and repairs.
+//! [`allocate_with_statistics`] lists the steps. The count comes first: scheduling and spilling bring the pressure
+//! within a budget, and only then are registers chosen, by a plan that assignment follows and repairs.
 
 mod accumulators;
 mod assign;
@@ -86,7 +86,6 @@ pub fn allocate_with_statistics(
     if options.verify {
         wavelift_mir::verify(&function, target).map_err(|faults| Error::Internal(faults.join("\n")))?;
     }
-    let options = &Options { skip_scheduling: dbg("NS"), ..*options }; //DBG
     let graphs = Graphs::new(&function);
     let Function { is_callee, is_whole_wave, uses_stack, .. } = function;
     let budget = Budget::new(target, &function.limits, options).beside_agprs(named_agprs(&function));
@@ -117,6 +116,3 @@ fn named_agprs(function: &Function) -> u32 {
     let clobbers = function.templates.iter().flat_map(|template| &template.clobbers);
     clobbers.filter(|reg| reg.file == File::Agpr).map(|reg| reg.range().end as u32).max().unwrap_or(0)
 }
-pub(crate) fn dbg(s: &str) -> bool { std::env::var_os(s).is_some() } //DBG
-pub(crate) fn knob(s: &str, d: u32) -> u32 { std::env::var(s).map_or(d, |v| v.parse().unwrap()) } //DBG
-pub(crate) fn dump(s: &str, code: &Code, l: &wavelift_mir::Liveness, p: &pressure::Pressure) { if dbg(s) { for (b, d) in code.function.blocks.iter() { eprintln!("{b} depth {} phis {} {:?}", d.loop_depth, d.phis.len(), d.thread_preds); for (i, inst) in (l.entry(b) + 1..).zip(&d.insts) { eprintln!("{:4}{:4} {}", p.at(i, place::Class::Vgpr), p.at(i, place::Class::Sgpr), code.function.show_inst(inst)); } } } } //DBG

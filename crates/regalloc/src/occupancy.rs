@@ -38,4 +38,3 @@ pub fn recompute_for_occupancy(state: &mut State, budget: &Budget) {
         }
     }
 }
-

@@ -94,7 +94,6 @@ pub fn plan(code: &Code, liveness: &Liveness, limits: PerClass<u32>, coalescing:
         planner.place_clobbers();
         planner.place_masks(&groups);
         planner.place_registers(&groups, registers.clone());
-        if crate::dbg("PL") { eprint!("{} ", planner.damage); } //DBG
         if best.as_ref().is_none_or(|best| planner.damage < best.damage) {
             best = Some(planner);
         }
@@ -284,5 +283,4 @@ impl<'a> Planner<'a> {
         self.settle(groups, piece, Place::new(class, first));
         Some(first)
     }
-
 }

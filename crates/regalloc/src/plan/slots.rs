@@ -18,7 +18,8 @@ const PAGED_SLOTS: u32 = 4 * RegSet::CAPACITY;
 
 impl Planner<'_> {
     pub(super) fn place_slots(&mut self, groups: &Groups, pieces: Vec<Piece>) {
-        let (mut vectors, mut scalars): (Vec<Piece>, Vec<Piece>) = pieces.iter().partition(|piece| self.code.classes[piece.reg] == Class::Scratch);
+        let (mut vectors, mut scalars): (Vec<Piece>, Vec<Piece>) =
+            pieces.iter().partition(|piece| self.code.classes[piece.reg] == Class::Scratch);
         if self.limits[Class::Agpr] > 0 && self.plan.misfits[Class::Agpr] == 0 && !vectors.is_empty() {
             self.sort_by_traffic(&mut vectors);
             self.fill(groups, &mut vectors, Place::new(Class::Agpr, 0));
@@ -32,9 +33,13 @@ impl Planner<'_> {
             }
         }
         scalars.sort_by_key(|piece| piece.hull.start);
-        for (pieces, first) in [(vectors, Place::new(Class::Scratch, PAGED_SLOTS)), (scalars, Place::new(Class::Lane, 0))] {
+        for (pieces, first) in
+            [(vectors, Place::new(Class::Scratch, PAGED_SLOTS)), (scalars, Place::new(Class::Lane, 0))]
+        {
             let mut slots = Slots::default();
-            pieces.iter().for_each(|piece| self.give_homes(groups, piece, first.plus(slots.take(piece.hull, piece.width()) as usize)));
+            pieces.iter().for_each(|piece| {
+                self.give_homes(groups, piece, first.plus(slots.take(piece.hull, piece.width()) as usize))
+            });
         }
     }
 

@@ -60,7 +60,6 @@ pub fn lower_pressure(code: &mut Code, liveness: &Liveness, pressure: &Pressure,
             compactor.find_epochs(&dag);
             for rule in [Rule::Cheapest, Rule::Latest] {
                 let peaks = compactor.order(&dag, rule, counts(liveness.exit(region.last) - 1), &mut order);
-                if crate::dbg("SCH") { eprintln!("{first} n={} {best:?} -> {peaks:?} enough {enough}", order.len()); } //DBG
                 if excess(peaks) < excess(best) {
                     best = peaks;
                     std::mem::swap(&mut best_order, &mut order);

@@ -385,7 +385,6 @@ impl Spiller<'_, '_> {
     }
 
     fn insert_stores(&mut self) {
-        if crate::dbg("SP") && self.class == Class::Vgpr { let mut h = std::collections::BTreeMap::<String, u32>::new(); for (b, d) in self.code.function.blocks.iter() { for p in &d.phis { if self.values[p.result.index()].slot.is_some() { *h.entry(format!("{b} phi")).or_default() += 1; } } for i in &d.insts { for r in self.code.function.def_regs(i) { if self.values.get(r.index()).is_some_and(|v| v.slot.is_some()) { *h.entry(format!("{b} {}", i.op().map_or("copy", |o| o.name()))).or_default() += 1; } } } } eprintln!("{h:?}"); } //DBG
         let mut stores = Vec::new();
         for (value, state) in self.values.iter().enumerate().filter(|(_, state)| !state.is_unused_phi) {
             if let (Some(slot), Some((block, index))) = (state.slot, state.store) {

@@ -3,6 +3,7 @@
 mod generator;
 mod kernels;
 mod liveness;
+mod steps;
 
 use wavelift_isa::{PROCESSORS, Target};
 

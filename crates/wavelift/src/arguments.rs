@@ -59,6 +59,7 @@ fn address_space(space: ir::AddressSpace) -> Option<AddressSpace> {
 /// The hidden arguments that the runtime must fill. Some cost it a buffer or a thread, so a kernel can decline them.
 pub fn hidden(module: &Module, kernel: &Function, start: u32, has_dynamic_lds: bool) -> impl Iterator<Item = Argument> {
     let may_use = |input| !kernel.attributes.unused_inputs.contains(input);
+    let is_local = |param: &Param| param.ty == ir::Type::pointer(ir::AddressSpace::LDS);
     let (version, prints) = (crate::output::version(module), !module.printf_formats.is_empty());
     let is_wanted = move |kind| match kind {
         // The two share a place.
@@ -70,7 +71,7 @@ pub fn hidden(module: &Module, kernel: &Function, start: u32, has_dynamic_lds: b
         ArgumentKind::HiddenDefaultQueue => may_use(UnusedInputs::DEFAULT_QUEUE),
         ArgumentKind::HiddenCompletionAction => may_use(UnusedInputs::COMPLETION_ACTION),
         ArgumentKind::HiddenQueuePtr => may_use(UnusedInputs::QUEUE_PTR),
-        ArgumentKind::HiddenDynamicLdsSize => has_dynamic_lds,
+        ArgumentKind::HiddenDynamicLdsSize => has_dynamic_lds || kernel.params.iter().any(is_local),
         // The apertures are read from registers.
         ArgumentKind::HiddenPrivateBase | ArgumentKind::HiddenSharedBase => false,
         _ => true,

@@ -77,12 +77,13 @@ impl<'a> FunctionBuilder<'a> {
         }
     }
 
-    /// `llvm.read_register`, by which older versions read the active lanes. `name` is checked once it is known.
+    /// `llvm.read_register`, by which older versions read the active lanes. The shift is set once `name` is known.
     pub fn read_register(&mut self, ty: Type, name: Node) -> Value {
         let all = self.body.constant(Type::I1, 1);
-        let lanes = self.at().intrinsic(Intrinsic::Ballot, ty, &[all]);
-        self.pending.attachments.push((lanes, Attachment::Register, name));
-        lanes
+        let lanes = self.at().intrinsic(Intrinsic::Ballot, Type::I64, &[all]);
+        let shift = self.at().with_constant(Op::LShr, lanes, 0);
+        self.pending.register_reads.push((shift, ty, name));
+        self.at().cast(Op::Trunc, shift, ty)
     }
 
     /// Adds a phi. What the block holds from `first_constant` on computes its operands, and moves to the entry.

@@ -48,8 +48,6 @@ pub enum Attachment {
     NoAlias,
     NoAliasAddressSpace,
     Mmra,
-    /// The argument of `llvm.read_register`.
-    Register,
     Loop,
 }
 
@@ -82,14 +80,6 @@ impl Meanings {
         metadata: &mut impl Metadata,
     ) -> Result<()> {
         let node = metadata.follow(node)?;
-        if kind == Attachment::Register {
-            return match (&metadata.tuple(node)?[..], inst.ty.bits()) {
-                ([Item::String(name)], bits) if matches!((name.as_str(), bits), ("exec", 64) | ("exec_lo", 32)) => {
-                    Ok(())
-                }
-                _ => Err(Error::new(inst.line, "`llvm.read_register` is supported only for `exec` and `exec_lo`")),
-            };
-        }
         let (flags, note) = match self.0.entry((inst.note, kind, node)) {
             Entry::Occupied(known) => *known.get(),
             Entry::Vacant(slot) => {
@@ -156,6 +146,13 @@ fn synchronized_space(tag: &[Item]) -> Flags {
         ("amdgpu-synchronize-as" | "amdgpu-as", "global") => Flags::SYNC_GLOBAL,
         _ => Flags::empty(),
     }
+}
+
+/// Where the register that `llvm.read_register` names lies in the mask of active lanes: its first bit and its width.
+pub fn exec_field(name: Node, metadata: &mut impl Metadata) -> Result<Option<(u64, u32)>> {
+    let [Item::String(name)] = &metadata.tuple(name)?[..] else { return Ok(None) };
+    let fields = [("exec", (0, 64)), ("exec_lo", (0, 32)), ("exec_hi", (32, 32))];
+    Ok(fields.into_iter().find(|field| field.0 == name).map(|field| field.1))
 }
 
 pub fn apply_to_function(function: &mut Function, kind: &[u8], node: Node, metadata: &mut impl Metadata) -> Result<()> {

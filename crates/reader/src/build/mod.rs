@@ -54,6 +54,8 @@ pub struct Pending<'a> {
     /// Placeholders, by the name and the type of the symbol that they stand for.
     symbols: FxHashMap<(Name<'a>, Type), Value>,
     attachments: Vec<(Value, Attachment, Node)>,
+    /// Of each `llvm.read_register`: the shift that brings the register down, its type and its name.
+    register_reads: Vec<(Value, Type, Node)>,
 }
 
 #[derive(Default)]
@@ -169,6 +171,12 @@ impl<'a> ModuleBuilder<'a> {
             let mut body = self.module.functions[index].body.take().unwrap_or_default();
             for &(value, kind, node) in &pending.attachments {
                 meanings.apply(&mut self.module.notes, &mut body[value], kind, node, metadata)?;
+            }
+            for &(shift, ty, name) in &pending.register_reads {
+                let Some((first, _)) = metadata::exec_field(name, metadata)?.filter(|field| Type::int(field.1) == ty) else {
+                    return Err(Error::new(body[shift].line, "`llvm.read_register` is supported only for `exec` and its halves"));
+                };
+                body.operands_mut(shift)[1] = body.constant(Type::I64, first);
             }
             self.settle_symbols(&mut body, &pending)?;
             let function = &mut self.module.functions[index];

@@ -16,6 +16,8 @@ enum File<'a> {
 pub fn read_all(inputs: &[Input]) -> Result<Vec<Unit>> {
     let blame = |input: usize| move |error| Error { input: input as u32, ..error };
     let (mut files, mut wanted, mut settled) = (Vec::new(), Vec::new(), FxHashSet::default());
+    // Older OpenCL libraries have a `printf` that does nothing, as the compiler replaces its calls.
+    settled.insert("printf".to_owned());
     // The first library in text that defines each name.
     let mut in_text = FxHashMap::default();
     for (index, input) in inputs.iter().enumerate() {

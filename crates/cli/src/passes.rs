@@ -1,11 +1,13 @@
 //! The flags that `compile`, `opt` and `report` share, and what they print.
 
 use std::fmt::Display;
+use std::fs::File;
+use std::io::Read;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use clap::builder::PossibleValuesParser;
 use clap::error::ErrorKind;
 use clap::{ArgAction, Args};
@@ -133,8 +135,18 @@ pub fn wrong_usage(message: impl Display) -> ! {
     clap::Error::raw(ErrorKind::InvalidValue, format!("{message}\n")).exit()
 }
 
+/// Takes no more of a file, or of a pipe, than shows it to be past the limit.
 pub fn read(input: &Path) -> Result<Vec<u8>> {
-    std::fs::read(input).with_context(|| format!("cannot read {}", input.display()))
+    let limit = wavelift::MAX_INPUT_BYTES as u64;
+    let read = || {
+        let file = File::open(input)?;
+        let size = file.metadata()?.len();
+        ensure!(size <= limit, "it is larger than the limit of {limit} bytes");
+        let mut bytes = Vec::with_capacity(size as usize);
+        file.take(limit + 1).read_to_end(&mut bytes)?;
+        Ok(bytes)
+    };
+    read().with_context(|| format!("cannot read {}", input.display()))
 }
 
 pub fn located(file: &Path, error: &wavelift::Error) -> anyhow::Error {

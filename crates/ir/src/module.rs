@@ -24,6 +24,8 @@ pub struct Module {
     pub printf_formats: Vec<String>,
     /// Major and minor, if the source was OpenCL C.
     pub opencl_version: Option<[u32; 2]>,
+    /// Further names under which variables are exported, each with the variable's own.
+    pub aliases: Vec<(String, String)>,
     pub lines: Lines,
 }
 
@@ -38,6 +40,7 @@ impl Default for Module {
             code_object_version: None,
             printf_formats: Vec::new(),
             opencl_version: None,
+            aliases: Vec::new(),
             lines: Lines::default(),
         }
     }

@@ -53,6 +53,11 @@ impl Module {
             writeln!(out, "\t.end_amdhsa_kernel")?;
         }
         self.data.iter().try_for_each(|data| self.write_data(out, data))?;
+        for (name, index) in &self.aliases {
+            let (name, data) = (Name(name), &self.data[*index]);
+            writeln!(out, "\n\t.protected {name}\n\t.globl {name}\n\t.type {name},@object")?;
+            writeln!(out, "\t.set {name}, {}\n\t.size {name}, {}", Name(&data.name), data.contents.size())?;
+        }
 
         // The YAML is made from the very bytes of the note.
         let metadata: Node = rmp_serde::from_slice(&self.metadata()).expect("the note holds only what a node can");

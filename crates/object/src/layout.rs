@@ -163,7 +163,10 @@ impl Module {
             if holds { Ok(()) } else { Err(Error::Invalid { name: name.into(), fault }) }
         };
         let names = self.functions.iter().map(|function| &function.name).chain(self.data.iter().map(|data| &data.name));
-        for name in names {
+        for (name, index) in &self.aliases {
+            require(*index < self.data.len(), name, "refers to a symbol that is not in the module")?;
+        }
+        for name in names.chain(self.aliases.iter().map(|alias| &alias.0)) {
             require(!name.is_empty() && !name.contains('\0'), name, "cannot be the name of a symbol")?;
         }
         for function in &self.functions {

@@ -30,6 +30,8 @@ pub struct Module {
     pub data: Vec<Data>,
     /// OpenCL `printf` formats, as `ID:COUNT:SIZE:...:TEXT`.
     pub printf: Vec<String>,
+    /// Further names under which variables are exported, each with its index in `data`.
+    pub aliases: Vec<(String, usize)>,
     pub lines: LineTable,
 }
 
@@ -41,6 +43,7 @@ impl Module {
             functions: Vec::new(),
             data: Vec::new(),
             printf: Vec::new(),
+            aliases: Vec::new(),
             lines: LineTable::default(),
         }
     }

@@ -90,7 +90,7 @@ impl Module {
         Ok(Unlinked { target, version, images: layout.images, symbols, relocations, metadata, debug })
     }
 
-    /// The functions, the data and then the descriptors.
+    /// The functions, the data, the descriptors and then the aliases.
     fn definitions(&self, layout: &Layout) -> Vec<Definition<'_>> {
         let define = |name, place: Place, size, visibility| {
             let kind = if place.area == Area::Code { SymbolKind::Function } else { SymbolKind::Data };
@@ -106,7 +106,15 @@ impl Module {
         let descriptors = self.kernels().enumerate().map(|(nth, (_, function, _))| {
             define(descriptor_name(function).into(), Layout::descriptor(nth), Descriptor::BYTES, Visibility::Exported)
         });
-        functions.chain(data).chain(descriptors).collect()
+        let aliases = self.aliases.iter().map(|&(ref name, index)| {
+            define(
+                name.into(),
+                layout.place(Symbol::Data(index as u32)),
+                self.data[index].contents.size(),
+                Visibility::Exported,
+            )
+        });
+        functions.chain(data).chain(descriptors).chain(aliases).collect()
     }
 
     fn relocations(&self, layout: &Layout) -> Vec<Relocation> {

@@ -49,7 +49,7 @@ pub fn link(inputs: &[Input]) -> Result<Module, Error> {
         _ if inputs.iter().map(|input| input.bytes.len()).sum::<usize>() > MAX_INPUT_BYTES => {
             Err(Error::new(0, format!("the input is larger than the limit of {MAX_INPUT_BYTES} bytes")))
         }
-        [Input { bytes, is_library: false, .. }] => Ok(read_unit(bytes)?.module),
+        [Input { bytes, is_library: false, .. }] => read_unit(bytes).map(link::alone),
         _ => link::link(inputs),
     }
 }

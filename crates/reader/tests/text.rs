@@ -123,6 +123,16 @@ fn tinygrad_writes_typed_pointers_and_flat_allocas() {
     );
 }
 
+#[test]
+fn what_only_older_versions_and_tools_write_is_read() {
+    let text = "define i32 @f(i32 %x) {\nret i32 select (i1 icmp ult (i8 1, i8 2), i32 3, i32 4)\n\
+                uselistorder i32 %x, { 1, 0 }\n}\n^0 = module: (path: \"\", hash: (0, 0, 0, 0, 0))";
+    let module = read(text);
+    let body = module.functions[0].body.as_ref().unwrap();
+    let ops: Vec<_> = body.placed().map(|value| body[value].op).collect();
+    assert_eq!(ops, [Op::ICmp(wavelift_ir::IntTest::Ult), Op::Select, Op::Return]);
+}
+
 /// Each edit of the sample must be refused on the line that it changes, or the given number of lines later.
 #[test]
 fn mistakes_are_refused_with_their_line_and_cause() {
@@ -139,6 +149,7 @@ fn mistakes_are_refused_with_their_line_and_cause() {
         (SUM, "%total = trunc i32 %sum to i32", 0, "`trunc` does not take"),
         (SUM, "%total = plus i32 %sum, %cell", 0, "expected an instruction, but found `plus`"),
         (SUM, "%total = call i32 @llvm.amdgcn.add.fast(i32 %sum)", 0, "`llvm.amdgcn.add.fast` is unknown"),
+        (SUM, "%total = call i32 @llvm.amdgcn.interp.mov(i32 %sum)", 0, "graphics instructions are not supported"),
         (SUM, "%total = call i32 @llvm.smin.i32(i32 %sum)", 0, "`llvm.smin` does not take (i32)"),
         (SUM, "%total = call i32 @llvm.amdgcn.ds.swizzle(i32 %sum, i32 %cell)", 0, "argument 2 of"),
         (SUM, "%total = call i32 @combine(i32 %sum)", 0, "`@combine` is not declared"),

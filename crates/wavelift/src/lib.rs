@@ -31,4 +31,4 @@ pub use runtime::LibraryMath;
 pub use wavelift_ir::{Error, Lines, Location, SourceFile};
 pub use wavelift_isa::{Target, TargetError};
 pub use wavelift_opt::{Decision, GuardSettings, Log, PREPARE as IR_PASSES, Pass, Recording, Totals, Verdict};
-pub use wavelift_reader::Input;
+pub use wavelift_reader::{Input, MAX_INPUT_BYTES};

@@ -1,5 +1,6 @@
 //! Puts the compiled functions and the module's variables together in the form that was asked for.
 
+use std::collections::HashMap;
 use std::fmt::Write;
 
 use wavelift_finish::Finished;
@@ -45,6 +46,11 @@ pub fn write(module: &Module, target: Target, functions: &[CompiledFunction], em
         });
     }
     object.data = symbols.into_data()?;
+    if !module.aliases.is_empty() {
+        let indices: HashMap<&str, usize> = object.data.iter().map(|data| data.name.as_str()).zip(0..).collect();
+        let aliases = module.aliases.iter().filter_map(|(name, own)| Some((name.clone(), *indices.get(own.as_str())?)));
+        object.aliases = aliases.collect();
+    }
     object.printf = module.printf_formats.clone();
     object.lines = line_table(&module.lines, functions);
 

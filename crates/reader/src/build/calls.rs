@@ -31,6 +31,8 @@ const VOLATILE_BUFFER_ACCESS: u64 = 1 << 31;
 /// All of MODE, as `s_getreg_b32` names it; and its bits for rounding, denormals, clamping, NaNs and exceptions.
 const MODE_REGISTER: u64 = 31 << 11 | 1;
 const FLOAT_MODE_BITS: u64 = 0x7f3ff;
+/// How the names of the intrinsics for shaders start, after `llvm.amdgcn.`.
+const GRAPHICS: [&str; 7] = ["exp", "interp.", "lds.param.load", "kill", "wqm.demote", "ps.live", "live.mask"];
 
 impl Callee {
     /// By the full name. Suffixes that name types are not checked: the call's own types are.
@@ -44,6 +46,12 @@ impl Callee {
                 Some((stem, suffix)) if is_type_suffix(suffix) => name = stem,
                 _ if name.starts_with("llvm.amdgcn.image.") => {
                     return Err(format!("image instructions are not supported: `{full_name}`"));
+                }
+                _ if GRAPHICS
+                    .iter()
+                    .any(|start| name.strip_prefix("llvm.amdgcn.").is_some_and(|it| it.starts_with(start))) =>
+                {
+                    return Err(format!("graphics instructions are not supported: `{full_name}`"));
                 }
                 _ => return Err(format!("the intrinsic `{full_name}` is unknown or not supported")),
             }

@@ -173,8 +173,12 @@ impl<'a> ModuleBuilder<'a> {
                 meanings.apply(&mut self.module.notes, &mut body[value], kind, node, metadata)?;
             }
             for &(shift, ty, name) in &pending.register_reads {
-                let Some((first, _)) = metadata::exec_field(name, metadata)?.filter(|field| Type::int(field.1) == ty) else {
-                    return Err(Error::new(body[shift].line, "`llvm.read_register` is supported only for `exec` and its halves"));
+                let Some((first, _)) = metadata::exec_field(name, metadata)?.filter(|field| Type::int(field.1) == ty)
+                else {
+                    return Err(Error::new(
+                        body[shift].line,
+                        "`llvm.read_register` is supported only for `exec` and its halves",
+                    ));
                 };
                 body.operands_mut(shift)[1] = body.constant(Type::I64, first);
             }

@@ -10,10 +10,10 @@ mod renumber;
 use std::collections::hash_map::Entry;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use wavelift_ir::{Contents, Error, Linkage, Module, Symbol};
+use wavelift_ir::{Contents, Error, Linkage, Module, Symbol, Visibility};
 
 use crate::Input;
-use crate::build::{Result, Unit};
+use crate::build::{Alias, Result, Unit};
 use renumber::Renumbering;
 
 /// A symbol of the input with this index.
@@ -67,6 +67,12 @@ impl Unit {
     }
 }
 
+/// The module of the only input.
+pub fn alone(Unit { mut module, aliases }: Unit) -> Module {
+    export_aliases(&mut module, aliases);
+    module
+}
+
 pub fn link(inputs: &[Input]) -> Result<Module> {
     let units = libraries::read_all(inputs)?;
     let chosen = choose(inputs, &units)?;
@@ -91,7 +97,7 @@ pub fn link(inputs: &[Input]) -> Result<Module> {
         numbers.insert((input, symbol), number);
     }
 
-    let (mut module, mut scopes) = (Module::default(), FxHashMap::default());
+    let (mut module, mut scopes, mut aliases) = (Module::default(), FxHashMap::default(), Vec::new());
     for (input, unit) in units.into_iter().enumerate() {
         let is_library = inputs[input].is_library;
         if !is_library {
@@ -99,13 +105,17 @@ pub fn link(inputs: &[Input]) -> Result<Module> {
         }
         let is_kept = |symbol| !chosen.contains_key(&(input, symbol));
         let symbol = |symbol| numbers[&(input, symbol)];
+        let public = unit.aliases.into_iter().filter(|alias| !is_library && !alias.linkage.is_discardable());
+        aliases.extend(public.map(|alias| Alias { target: symbol(alias.target), ..alias }));
         Renumbering { into: &mut module, scopes: &mut scopes, input: input as u32, is_library }.append(
             unit.module,
             symbol,
             is_kept,
         );
     }
-    separate_internal_names(&mut module);
+    aliases.sort_by_key(|alias| alias.linkage != Linkage::External);
+    separate_names(&mut module, &mut aliases);
+    export_aliases(&mut module, aliases);
     Ok(module)
 }
 
@@ -175,17 +185,28 @@ fn merge_settings(into: &mut Module, from: &Module) -> std::result::Result<(), S
     Ok(())
 }
 
-/// Gives a suffix to each internal symbol whose name another symbol has.
-fn separate_internal_names(module: &mut Module) {
-    let functions = module.functions.iter_mut().map(|it| (it.linkage == Linkage::Internal, &mut it.name));
-    let globals = module.globals.iter_mut().map(|it| (it.linkage == Linkage::Internal, &mut it.name));
-    let mut names: Vec<_> = functions.chain(globals).collect();
-    names.sort_by_key(|&(is_internal, _)| is_internal);
-    let (mut taken, mut suffix) = (FxHashSet::default(), 0);
-    for (_, name) in names {
+/// Drops each alias that lost its name to another symbol, and gives a suffix to each internal symbol whose name is taken.
+fn separate_names(module: &mut Module, aliases: &mut Vec<Alias>) {
+    let functions = module.functions.iter_mut().map(|it| (it.linkage, &mut it.name));
+    let globals = module.globals.iter_mut().map(|it| (it.linkage, &mut it.name));
+    let (internal, public): (Vec<_>, Vec<_>) = functions.chain(globals).partition(|it| it.0 == Linkage::Internal);
+    let mut taken: FxHashSet<String> = public.into_iter().map(|(_, name)| name.clone()).collect();
+    aliases.retain(|alias| taken.insert(alias.name.clone()));
+    for (suffix, (_, name)) in internal.into_iter().enumerate() {
         while !taken.insert(name.clone()) {
-            suffix += 1;
             *name += &format!(".{suffix}");
         }
+    }
+}
+
+/// The runtime can look a variable up by an alias, so that variable must stay even if no code uses it.
+fn export_aliases(module: &mut Module, aliases: Vec<Alias>) {
+    for alias in aliases.into_iter().filter(|alias| !alias.linkage.is_discardable()) {
+        let Symbol::Global(index) = alias.target else { continue };
+        let global = &mut module.globals[index as usize];
+        if global.linkage.is_discardable() {
+            (global.linkage, global.visibility) = (Linkage::Weak, Visibility::Hidden);
+        }
+        module.aliases.push((alias.name, global.name.clone()));
     }
 }

@@ -15,6 +15,9 @@ impl<'a> Parser<'a> {
             let label = self.label()?;
             self.define_block(label, std::mem::take(&mut is_entry))?;
             while !self.statement()? {}
+            while self.cursor.peek() == b'u' && self.cursor.eat_word(b"uselistorder") {
+                self.skip_line()?;
+            }
             if self.cursor.eat(b'}') {
                 return self.close_scope();
             }

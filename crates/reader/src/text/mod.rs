@@ -84,6 +84,8 @@ impl Parser<'_> {
             b'!' => return self.metadata_definition(),
             b'@' => return self.global(),
             b'%' => return self.type_definition(),
+            // A summary for ThinLTO.
+            b'^' => return self.skip_line(),
             b'$' => {
                 self.cursor.name(b'$')?;
                 self.cursor.expect(b'=')?;
@@ -100,9 +102,15 @@ impl Parser<'_> {
             b"target" if self.cursor.eat_word(b"triple") => {
                 check_triple(&self.attribute_value()?).or_else(|fault| self.cursor.fault(fault))
             }
+            b"uselistorder" | b"uselistorder_bb" => self.skip_line(),
             b"module" => self.cursor.fault(MODULE_ASSEMBLY),
             _ => Err(start.unexpected("LLVM IR, such as `define` or `target`")),
         }
+    }
+
+    fn skip_line(&mut self) -> Result<()> {
+        self.cursor.advance(self.cursor.rest_of_line().len());
+        Ok(())
     }
 
     /// `= "text"`

@@ -1,7 +1,7 @@
 //! Reads operands: local names, symbols and constants. A constant expression becomes instructions.
 
 use smallvec::SmallVec;
-use wavelift_ir::{Aggregate, Block, Error, Op, Type, Value};
+use wavelift_ir::{Aggregate, Block, Error, FloatTest, IntTest, Op, Type, Value};
 
 use super::cursor::{decimal, unescape};
 use super::names::Name;
@@ -202,7 +202,12 @@ impl<'a> Parser<'a> {
     }
 
     pub fn constant_expression(&mut self, word: &[u8], ty: Type) -> Result<Option<Value>> {
-        let op = Op::named(word).filter(|op| op.is_cast() || op.is_binary() || *op == Op::PtrAdd);
+        let op = match word {
+            b"icmp" => self.cursor.keyword(IntTest::named).map(Op::ICmp),
+            b"fcmp" => self.cursor.keyword(FloatTest::named).map(Op::FCmp),
+            b"ptrtoaddr" => Some(Op::PtrToInt),
+            _ => Op::named(word).filter(|op| op.is_cast() || op.is_binary() || matches!(op, Op::PtrAdd | Op::Select)),
+        };
         if op.is_none() && word != b"splat" {
             return Ok(None);
         }
@@ -214,6 +219,10 @@ impl<'a> Parser<'a> {
         let value = match op {
             Some(Op::PtrAdd) => self.element_pointer(flags, Self::typed_constant)?,
             Some(op) if op.is_cast() => self.cast(op, flags, Self::typed_constant)?,
+            Some(Op::Select) => {
+                let operands = self.operands::<3>(Self::typed_constant)?;
+                self.function.at().op(Op::Select, ty, &operands)
+            }
             Some(op) => {
                 let operands = self.operands::<2>(Self::typed_constant)?;
                 self.function.at().flagged(op, ty, flags, &operands)

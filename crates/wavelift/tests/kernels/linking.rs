@@ -105,6 +105,14 @@ fn constructors_run_in_a_kernel_by_priority() {
 }
 
 #[test]
+fn a_variable_is_exported_under_its_alias() {
+    let object = load("@own = internal addrspace(1) global i64 5\n@public = alias i64, ptr addrspace(1) @own");
+    let find = |name| object.symbols.iter().find(|symbol| symbol.name == name).map(|it| (it.address, it.size));
+    let (address, size) = find("public").unwrap();
+    assert_eq!(object.bytes_from(address).unwrap()[..size as usize], 5u64.to_le_bytes());
+}
+
+#[test]
 fn version_4_has_its_own_hidden_arguments() {
     let object = load(
         r#"define amdgpu_kernel void @test(ptr addrspace(1) %out) "amdgpu-no-default-queue" {

@@ -157,7 +157,11 @@ fn generate(
         if function.is_kernel { kernarg_layout(&module.aggregates, function)? } else { KernargLayout::default() };
     let (argument_bytes, hidden_offset) = (layout.size, describe::hidden_offset(&layout));
     let preloadable_bytes = describe::preloadable_bytes(function, &layout);
-    let estimate = options.explain.then(|| Estimate::of(&Context { module, function, target }, &body));
+    let estimate = options.explain.then(|| {
+        let context = Context { module, function, target };
+        let (estimate, allowance) = (Estimate::of(&context, &body), Allowance::of(&context, &body));
+        (estimate.needed, estimate.expected(&context, &body, &allowance.at_most(options.max_vgprs)))
+    });
 
     let kernel =
         wavelift_select::Kernel { module, target, function, shared, argument_bytes, preloadable_bytes, hidden_offset };
@@ -195,10 +199,9 @@ fn generate(
     }
     code.prepend(&needs.inputs.preload_prologue(target));
 
-    let explanation = estimate.map(|estimate| Explanation {
-        estimated_vgprs: estimate
-            .expected(&Allowance::new(target, &function.attributes, needs.lds_bytes).at_most(max_vgprs)),
-        estimated_need: estimate.needed,
+    let explanation = estimate.map(|(estimated_need, estimated_vgprs)| Explanation {
+        estimated_vgprs,
+        estimated_need,
         peak: Peak::new(statistics.peak_pressure, statistics.peak_line, statistics.live_lines),
         guard: Vec::new(),
     });

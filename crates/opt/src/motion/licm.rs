@@ -6,14 +6,16 @@
 
 use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
-use wavelift_ir::analysis::{Dominators, Loop, Loops, Object, Objects};
-use wavelift_ir::{AddressSpace, Block, Body, Effect, Error, Flags, Op, Value};
+use wavelift_ir::analysis::{Dominators, Loop, Loops, Object, Objects, Uniformity};
+use wavelift_ir::{AddressSpace, Block, Body, Effect, Error, Flags, Op, Type, Value};
 
 use super::{Place, homes, is_free, is_pure, relocate};
 use crate::Context;
 
 /// A loop that writes more objects than this is taken to write all memory.
 const MOST_OBJECTS: usize = 8;
+/// How many more uniform values and masks may live across a loop. They take SGPRs, which the guard does not watch.
+const MOST_SCALARS: i32 = 24;
 
 pub fn hoist(context: &Context, body: &mut Body) -> Result<(), Error> {
     let dominators = Dominators::compute(body);
@@ -22,7 +24,7 @@ pub fn hoist(context: &Context, body: &mut Body) -> Result<(), Error> {
         return Ok(());
     }
     let mut homes = homes(body);
-    let mut memory = None;
+    let (mut memory, mut scalars) = (None, None);
     // Each value with the block that it left.
     let mut moves: Vec<(Value, Block)> = Vec::new();
     for &block in &loops.order {
@@ -46,7 +48,10 @@ pub fn hoist(context: &Context, body: &mut Body) -> Result<(), Error> {
             };
             let before = |of: &Loop| dominators.parent(loops.header(*of));
             // A loop that follows another at once has no block of its own before it.
-            if let Some(left) = left.filter(|of| loops.innermost(before(of)) == loops.parent(*of)) {
+            if let Some(left) = left.filter(|of| loops.innermost(before(of)) == loops.parent(*of))
+                && (is_free(body, value)
+                    || scalars.get_or_insert_with(|| Scalars::new(context, body, &loops)).admit(body, left, value))
+            {
                 homes[value.index()] = before(&left);
                 moves.push((value, block));
             }
@@ -80,6 +85,39 @@ fn has_preheader(body: &Body, dominators: &Dominators, loops: &Loops, block: Blo
 fn may_trap(body: &Body, value: Value) -> bool {
     matches!(body[value].op, Op::UDiv | Op::SDiv | Op::URem | Op::SRem)
         && body.as_signed(body.operand(value, 1)).is_none_or(|divisor| matches!(divisor, 0 | -1))
+}
+
+/// Counts the uniform values and masks that hoisting leaves live across each loop.
+struct Scalars {
+    uniformity: Uniformity,
+    /// By value: how many of its uses have not been hoisted.
+    uses_left: Vec<u32>,
+    is_hoisted: Vec<bool>,
+    live: Vec<i32>,
+}
+
+impl Scalars {
+    fn new(context: &Context, body: &Body, loops: &Loops) -> Scalars {
+        let uniformity = Uniformity::compute(body, loops, context.function.is_kernel);
+        let (is_hoisted, live) = (vec![false; body.value_count()], vec![0; loops.iter().len()]);
+        Scalars { uniformity, uses_left: body.use_counts(), is_hoisted, live }
+    }
+
+    /// Whether there is room to hoist the value out of the loop. If so, counts it.
+    fn admit(&mut self, body: &Body, of: Loop, value: Value) -> bool {
+        let is_scalar = !self.uniformity.is_divergent(value) || body.ty(value).element() == Type::I1;
+        let live = &mut self.live[of.index()];
+        if is_scalar && *live >= MOST_SCALARS {
+            return false;
+        }
+        self.is_hoisted[value.index()] = is_scalar;
+        *live += i32::from(is_scalar);
+        for operand in body.operands(value).iter().filter(|operand| self.is_hoisted[operand.index()]) {
+            self.uses_left[operand.index()] -= 1;
+            *live -= i32::from(self.uses_left[operand.index()] == 0);
+        }
+        true
+    }
 }
 
 type Written = SmallVec<[(AddressSpace, Object); MOST_OBJECTS]>;

@@ -2,35 +2,33 @@
 //!
 //! Selection folds an operation into its user best when the two share a block. Takes any body, and copies:
 //!
-//! - an address that is a constant, or a 32-bit offset, away from a uniform or shared base, which costs nothing;
-//! - an address that adds a uniform term to a divergent one that other addresses share, if no loop lies between. Then
-//!   the one shared term stays live, and not each address;
-//! - a uniform comparison, for a branch or a select, which can then take its result from SCC with no mask in between.
+//! - an address that is a small constant away from another, or a 32-bit offset from an argument, which costs nothing;
+//! - a uniform comparison, for a branch, which can then take its result from SCC with no mask in between.
 
 use cranelift_entity::EntityRef;
 use rustc_hash::FxHashMap;
 use wavelift_ir::analysis::{Dominators, Loops, Uniformity};
-use wavelift_ir::{AddressSpace, Block, Body, Builder, Error, Op, Type, Value};
+use wavelift_ir::{AddressSpace, Block, Body, Builder, Error, Flags, Op, Type, Value};
 
 use crate::Context;
 use crate::motion::homes;
 
 /// How many additions of an address are copied at most.
 const LONGEST_CHAIN: u32 = 3;
+/// Every kind of access has room for an offset up to this.
+const LARGEST_OFFSET: u64 = 2047;
 
 pub fn copy(context: &Context, body: &mut Body) -> Result<(), Error> {
     let homes = homes(body);
     // The first operand of each user is its address or its condition.
     let is_remote = |block: Block, user: Value| {
-        let wanted = |op| match body[user].op {
-            Op::Branch | Op::Select => matches!(op, Op::ICmp(_)),
-            _ => op == Op::PtrAdd,
+        let first = || body.operand(user, 0);
+        let is_wanted = match body[user].op {
+            Op::Branch => matches!(body[first()].op, Op::ICmp(_)),
+            Op::Load(_) | Op::Store(_) | Op::AtomicRmw(..) | Op::CmpXchg(_) => body[first()].op == Op::PtrAdd,
+            _ => false,
         };
-        matches!(
-            body[user].op,
-            Op::Load(_) | Op::Store(_) | Op::AtomicRmw(..) | Op::CmpXchg(_) | Op::Branch | Op::Select
-        ) && homes[body.operand(user, 0).index()] != block
-            && wanted(body[body.operand(user, 0)].op)
+        is_wanted && homes[first().index()] != block
     };
     let all = body.blocks.iter().skip(1).flat_map(|(block, data)| data.insts.iter().map(move |&user| (block, user)));
     let users: Vec<(Block, Value)> = all.filter(|&(block, user)| is_remote(block, user)).collect();
@@ -40,7 +38,7 @@ pub fn copy(context: &Context, body: &mut Body) -> Result<(), Error> {
     let dominators = Dominators::compute(body);
     let loops = Loops::compute(body, &dominators);
     let uniformity = Uniformity::compute(body, &loops, context.function.is_kernel);
-    let mut pass = Copier { homes, loops, uniformity, uses: body.use_counts(), copies: FxHashMap::default() };
+    let mut pass = Copier { homes, loops, uniformity, copies: FxHashMap::default() };
     let count = body.value_count();
     for mut users in users.chunk_by(|a, b| a.0 == b.0).filter(|users| dominators.is_reachable(users[0].0)) {
         let insts = std::mem::take(&mut body[users[0].0].insts);
@@ -65,7 +63,6 @@ struct Copier {
     homes: Vec<Block>,
     loops: Loops,
     uniformity: Uniformity,
-    uses: Vec<u32>,
     /// Those made in the current block.
     copies: FxHashMap<Value, Value>,
 }
@@ -101,11 +98,21 @@ impl Copier {
         if body[value].op != Op::PtrAdd {
             return !is_divergent(value) && body.ty(a) == Type::I32 && body[b].op.is_constant() && is_in_same_loop;
         }
-        let is_global = body.ty(value).address_space() == AddressSpace::GLOBAL;
+        let space = body.ty(value).address_space();
+        if let Some(offset) = body.as_constant(b) {
+            // A flat access chooses its aperture before it adds the offset.
+            return offset <= LARGEST_OFFSET
+                && (space != AddressSpace::FLAT || body[value].flags.contains(Flags::INBOUNDS));
+        }
         let is_short_offset = body[b].op == Op::ZExt && body.ty(body.operand(b, 0)).bits() <= 32;
-        let shared = if is_divergent(a) { a } else { b };
-        body[b].op.is_constant()
-            || is_global && !is_divergent(a) && is_divergent(b) && is_short_offset
-            || is_in_same_loop && is_divergent(a) != is_divergent(b) && self.uses[shared.index()] > 1
+        space == AddressSpace::GLOBAL && is_argument(body, a) && !is_divergent(a) && is_divergent(b) && is_short_offset
     }
+}
+
+/// Such a pointer is sure to be in SGPRs if it is uniform.
+fn is_argument(body: &Body, mut pointer: Value) -> bool {
+    if body[pointer].op == Op::AddrSpaceCast {
+        pointer = body.operand(pointer, 0);
+    }
+    body[pointer].op.is_floating() || body[pointer].flags.contains(Flags::INVARIANT)
 }

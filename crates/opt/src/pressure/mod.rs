@@ -6,9 +6,11 @@
 //! 2. `liveness` finds the dwords that outlive each region of blocks, back edges included.
 //! 3. `peak` reorders the regions whose pressure costs occupancy, as the scheduler first does. That gives the
 //!    registers *needed*.
-//! 4. The scheduler then issues loads early, up to the top of the occupancy step. That gives the registers *expected*.
+//! 4. The scheduler then issues loads early and fills stalls (`overlap`), up to the top of the occupancy step. That
+//!    gives the registers *expected*.
 
 mod liveness;
+mod overlap;
 mod peak;
 mod trace;
 
@@ -29,38 +31,47 @@ pub struct Estimate {
     /// The registers that will do without spilling, which decide the occupancy. Below the first step in occupancy
     /// fewer might do.
     pub needed: u32,
-    /// How many the function would take if its loads went as early as they can.
-    eager: u32,
 }
 
 impl Estimate {
     pub fn of(context: &Context, body: &Body) -> Estimate {
-        let loops = Loops::compute(body, &Dominators::compute(body));
-        let uniformity = Uniformity::compute(body, &loops, context.function.is_kernel);
-        let trace = Trace::new(&context.module.aggregates, body, &loops, &uniformity);
-        let liveness = Liveness::compute(body, &loops, &trace);
+        let (trace, liveness) = analyse(context, body);
         let mut walk = Walk::new(&trace, &liveness);
-        let mut peaks: Vec<_> = (0..trace.regions.len()).map(|region| (region, walk.in_order(region))).collect();
-        let eager = peaks.iter().map(|(_, peak)| peak.live.max(peak.with_early_loads)).max().unwrap_or(0);
-
-        peaks.sort_unstable_by_key(|(region, peak)| (Reverse(peak.live), *region));
+        let mut peaks: Vec<_> = (0..trace.regions.len()).map(|region| (walk.in_order(region).live, region)).collect();
+        peaks.sort_unstable_by_key(|&peak| Reverse(peak));
         let mut needed = 0;
-        for (region, peak) in peaks {
-            let (mut live, enough) = (peak.live, needed.max(context.target.vgprs_for_waves(u32::MAX) * 15 / 16));
+        for (mut live, region) in peaks {
+            // The first step in occupancy, less the margin that tuples need.
+            let enough = needed.max(context.target.vgprs_for_waves(u32::MAX) * 15 / 16);
             for rule in [Rule::Cheapest, Rule::Latest] {
                 live = if live > enough { live.min(walk.reordered(region, rule)) } else { live };
             }
             needed = needed.max(live);
         }
-        Estimate { needed, eager }
+        Estimate { needed }
     }
 
-    /// The count that the finished code is likely to have. Filling stalls and aligning tuples take about a sixteenth.
-    pub fn expected(self, allowance: &Allowance) -> u32 {
-        let target = allowance.target;
-        let step_top = target.vgprs_for_waves(target.waves_for_vgprs(self.needed));
-        (self.eager + self.eager / 16).min(step_top).min(allowance.vgprs)
+    /// The count that the finished code of the same body is likely to have.
+    pub fn expected(self, context: &Context, body: &Body, allowance: &Allowance) -> u32 {
+        let ((trace, liveness), target) = (analyse(context, body), context.target);
+        let mut walk = Walk::new(&trace, &liveness);
+        let wanted = trace.regions.iter().enumerate().map(|(index, region)| {
+            let peak = walk.in_order(index);
+            peak.with_early_loads.max(peak.live + overlap::registers(&trace, region, target))
+        });
+        let (wanted, step_top) =
+            (wanted.max().unwrap_or(0), target.vgprs_for_waves(target.waves_for_vgprs(self.needed)));
+        // Tuples do not pack perfectly.
+        (wanted + wanted / 32).min(step_top).min(allowance.vgprs)
     }
+}
+
+fn analyse(context: &Context, body: &Body) -> (Trace, Liveness) {
+    let loops = Loops::compute(body, &Dominators::compute(body));
+    let uniformity = Uniformity::compute(body, &loops, context.function.is_kernel);
+    let trace = Trace::new(&context.module.aggregates, body, &loops, &uniformity);
+    let liveness = Liveness::compute(body, &loops, &trace);
+    (trace, liveness)
 }
 
 /// What bounds a function's occupancy and registers, whatever its code.

@@ -118,18 +118,12 @@ impl<'a> Walk<'a> {
                 }
             });
             peak = peak.max(self.live);
-            for writer in self.writers(first + at as usize, first) {
+            for writer in trace.writers_from(first, first + at as usize) {
                 nodes[writer].unplaced_reads -= 1;
                 ready.extend((nodes[writer].unplaced_reads == 0).then(|| priority(&nodes[writer], writer)));
             }
         }
         peak
-    }
-
-    /// The steps from `first` on that write what a step reads, counted from there.
-    fn writers(&self, step: usize, first: usize) -> impl Iterator<Item = usize> {
-        let writers = self.trace.reads(step).iter().map(|&dword| self.trace.writers[dword as usize] as usize);
-        writers.filter_map(move |writer| writer.checked_sub(first))
     }
 
     /// Makes the region's nodes, and lists the readers of each dword that dies in it.
@@ -147,7 +141,7 @@ impl<'a> Walk<'a> {
                 self.readers.push((at, earlier));
                 growth += 1;
             }
-            self.writers(step, steps.start).for_each(|writer| nodes[writer].unplaced_reads += 1);
+            trace.writers_from(steps.start, step).for_each(|writer| nodes[writer].unplaced_reads += 1);
             nodes.push(Node { stretch, growth, ..Node::default() });
         }
         nodes

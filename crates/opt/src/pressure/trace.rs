@@ -115,6 +115,11 @@ impl Trace {
         &self.reads[reads.start as usize..reads.end as usize]
     }
 
+    /// The steps from `first` on that write what a step reads, counted from there.
+    pub fn writers_from(&self, first: usize, step: usize) -> impl Iterator<Item = usize> + Clone {
+        self.reads(step).iter().filter_map(move |&dword| (self.writers[dword as usize] as usize).checked_sub(first))
+    }
+
     /// The dwords that a region writes.
     pub fn results(&self, region: &Region) -> Range<Dword> {
         self.steps[region.steps.start].results.start..self.steps[region.steps.end - 1].results.end

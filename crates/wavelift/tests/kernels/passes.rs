@@ -224,3 +224,32 @@ fn neither_threads_nor_recording_change_the_code() {
     assert_eq!((&alone.bytes, &alone.log), (&parallel.bytes, &parallel.log));
     assert_eq!(alone.bytes, compile(4, false).bytes);
 }
+
+#[test]
+fn a_memory_bound_kernel_spends_the_registers_that_its_lds_leaves_free() {
+    let mut body = "%start = getelementptr <4 x i32>, ptr addrspace(1) %in, i32 %id
+        %sum0 = load volatile <4 x i32>, ptr addrspace(3) @tile\n"
+        .to_owned();
+    for (before, row) in (0..28).zip(1..) {
+        body += &format!(
+            "%p{row} = getelementptr i8, ptr addrspace(1) %start, i32 {}
+            %row{row} = load <4 x i32>, ptr addrspace(1) %p{row}
+            %sum{row} = mul <4 x i32> %sum{before}, %row{row}\n",
+            128 * row
+        );
+    }
+    let source = kernel(&(body + "store <4 x i32> %sum28, ptr addrspace(1) %out"))
+        + "\n@tile = addrspace(3) global [65536 x i8] undef";
+    let mut unhinted = options("gfx942");
+    unhinted.disabled_passes.push("amdgpu-perf-hint".into());
+    let (hinted, unhinted) = (report(&source, options("gfx942")), report(&source, unhinted));
+    assert!(hinted.memory_bound && hinted.vgprs > 64 && unhinted.vgprs <= 64, "{hinted:?}\n{unhinted:?}");
+    assert_eq!(hinted.occupancy, unhinted.occupancy);
+}
+
+#[test]
+fn hoisting_keeps_few_masks_across_a_loop() {
+    let test = |index| format!("%m{index} = icmp eq i32 %id, {index}\n store i1 %m{index}, ptr addrspace(1) %out\n");
+    let source = with_loop("", &(0..100).map(test).collect::<String>(), "");
+    assert_eq!(blocks_with(&source, "licm", "icmp eq"), [0, 1]);
+}

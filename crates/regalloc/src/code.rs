@@ -23,6 +23,8 @@ pub struct Code<'a> {
     pub target: &'a Target,
     /// The registers that are read from inactive lanes, in order.
     pub pinned: Vec<VReg>,
+    /// See [`Options::fill_holes`](crate::Options::fill_holes).
+    pub fills_holes: bool,
     /// The first part of each instruction that repeats another, with that other's, in order.
     pub repeats: Vec<(u32, u32)>,
 }
@@ -36,7 +38,17 @@ impl<'a> Code<'a> {
         target: &'a Target,
     ) -> Code<'a> {
         let classes = function.banks.values().map(|&bank| Class::of_bank(bank)).collect();
-        Code { function, classes, graphs, chains, exposure, target, pinned: Vec::new(), repeats: Vec::new() }
+        Code {
+            function,
+            classes,
+            graphs,
+            chains,
+            exposure,
+            target,
+            pinned: Vec::new(),
+            fills_holes: false,
+            repeats: Vec::new(),
+        }
     }
 
     pub fn reg_count(&self) -> usize {
@@ -49,6 +61,9 @@ impl<'a> Code<'a> {
 
     pub fn liveness(&self) -> Liveness {
         let mut liveness = Liveness::new(&self.function, self.graphs);
+        if self.fills_holes {
+            self.regs().for_each(|reg| liveness.set_spans(reg, &mut vec![liveness.hull(reg)]));
+        }
         // A pinned register's life has no holes, and lasts as long as any lane stays in a loop that uses it.
         for &reg in &self.pinned {
             let (hull, home) = (liveness.hull(reg), liveness.defining_block(reg));

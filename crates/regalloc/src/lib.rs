@@ -46,6 +46,8 @@ pub struct Options {
     pub skip_scheduling: bool,
     /// For testing: make no effort to remove phis and copies.
     pub skip_coalescing: bool,
+    /// For testing: take every life to have no holes, as liveness does for a register that takes it too long.
+    pub fill_holes: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -95,6 +97,7 @@ pub fn allocate_with_statistics(
     let original = options.verify.then(|| function.clone());
     let (chains, exposure) = (schedule::Chains::new(&function), Exposure::new(&function, &graphs));
     let mut code = Code::new(function, &graphs, &chains, &exposure, target);
+    code.fills_holes = options.fill_holes;
     tuples::separate_tuples(&mut code);
     let mut state = State::new(code);
     if !options.skip_scheduling {

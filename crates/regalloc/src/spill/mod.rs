@@ -367,7 +367,8 @@ impl Spiller<'_, '_> {
         while block > home && !self.graph.dominates(block, self.block) {
             (block, index) = (self.graph.dominator(block), u32::MAX);
         }
-        state.store = Some((block, index));
+        // Liveness may overestimate, so a value can be evicted in a block that its definition does not reach.
+        state.store = Some(if self.graph.dominates(home, block) { (block, index) } else { (home, u32::MAX) });
         *state.slot.get_or_insert_with(|| self.code.new_reg(self.class.slots()))
     }
 

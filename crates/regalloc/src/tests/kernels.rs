@@ -193,6 +193,31 @@ fn spills_are_wide_and_stay_out_of_loops() {
 }
 
 #[test]
+fn a_store_never_comes_before_its_value() {
+    let mut kernel = Kernel::new("gfx1100");
+    let test = |kernel: &mut Kernel| kernel.op(Op::S_CMP_EQ_U32, &[&[kernel.count], &[Arg::Const(0)]]);
+    let entry = kernel.block;
+    test(&mut kernel);
+    let side = kernel.start_after(entry, 0);
+    let kept = kernel.load(Op::DS_LOAD_B128, 0);
+    test(&mut kernel);
+    let (rejoin, skip) = (kernel.start_after(side, 0), kernel.start_after(entry, 0));
+    // The join lies between the load and its use, which it does not lead to, and its phis crowd everything out.
+    let (join, phis) = (kernel.start_after(rejoin, 0), kernel.vectors(16));
+    kernel.connect(skip, join);
+    let phi = |phi: &Arg| Phi { result: phi.reg().unwrap(), inputs: smallvec![Arg::Const(0), Arg::Const(1)] };
+    kernel.function.blocks[join].phis = phis.iter().map(phi).collect();
+    kernel.store(&phis);
+    let leave = kernel.start_after(side, 0);
+    kernel.store(&kept);
+    for (from, otherwise, taken) in [(entry, side, skip), (side, rejoin, leave)] {
+        kernel.function.blocks[from].exit = Exit::Branch { test: Test::SccSet, taken, otherwise, optional: false };
+    }
+    let options = Options { verify: true, fill_holes: true, max_vgprs: Some(12), ..Options::default() };
+    assert!(allocate(kernel.function, &kernel.target, &options).unwrap().usage.scratch_bytes > 0);
+}
+
+#[test]
 fn too_few_registers_is_an_error() {
     let mut kernel = Kernel::new("gfx1100");
     let [a, b] = [0, 1].map(|index| [kernel.load(Op::DS_LOAD_B128, index), kernel.load(Op::DS_LOAD_B128, 2)].concat());

@@ -57,3 +57,9 @@ fn without_coalescing_or_scheduling() {
 fn with_matrices_while_lanes_wait() {
     check_random_functions(Options::default(), Matrices::Anywhere);
 }
+
+#[test]
+fn with_overestimated_lives() {
+    let options = Options { fill_holes: true, max_vgprs: Some(20), max_sgprs: Some(24), ..Options::default() };
+    check_random_functions(options, Matrices::Nowhere);
+}

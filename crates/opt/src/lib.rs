@@ -58,7 +58,9 @@ pub const PREPARE: &[Pass] = &[
     Pass::on_body("simplifycfg", cfg::simplify_cfg).optional(),
     Pass::on_body("sroa", sroa::sroa).optional(),
     Pass::on_body("loop-rotate", loops::rotate::rotate).optional(),
-    Pass::on_body("loop-unroll", loops::unroll::unroll).optional(),
+    // Registers in place of scratch are worth a wave, so this one is not guarded.
+    Pass::on_body("unroll-for-arrays", loops::unroll::unroll).optional().only_if(sroa::has_variables),
+    Pass::on_body("loop-unroll", loops::unroll::unroll).guarded().only_if(loops::unroll::has_fresh_loop),
     Pass::on_body("amdgpu-promote-alloca", sroa::indexed::promote).guarded().only_if(sroa::has_variables),
     Pass::on_body("forward-memory", forwarding::forward).optional(),
     Pass::on_body("infer-address-spaces", address_spaces::infer).optional().only_if(address_spaces::has_flat_accesses),

@@ -4,7 +4,7 @@
 //! post-order, so an inner `if` is flat by the time that the one around it is looked at.
 
 use wavelift_ir::analysis::Dominators;
-use wavelift_ir::{Block, Body, Builder, Op, Type, Value};
+use wavelift_ir::{Block, Body, Builder, Module, Op, Type, Value};
 
 use super::copy::{before_terminator, incoming};
 use super::{absorb, follower};
@@ -17,11 +17,13 @@ const BUDGET: u32 = 6;
 const MOST_EDGES: usize = 16;
 const MOST_INSTRUCTIONS: usize = 16;
 
-pub fn flatten(body: &mut Body) {
+pub fn flatten(module: &Module, body: &mut Body) {
     for join in Dominators::compute(body).reverse_post_order {
         while (2..=MOST_EDGES).contains(&body[join].preds.len())
-            && (0..body[join].preds.len()).any(|edge| convert(body, body[join].preds[edge], join).is_some())
-        {}
+            && (0..body[join].preds.len()).any(|edge| convert(module, body, body[join].preds[edge], join).is_some())
+        {
+        }
+        skip_repeated_test(module, body, join);
         if let [pred] = body[join].preds[..]
             && follower(body, pred).is_some()
         {
@@ -45,7 +47,7 @@ fn side_cost(body: &Body, side: Block) -> Option<u32> {
 
 /// Moves `side`, which leads to `join`, into the block that branches to it. That block's other edge must go to the
 /// join too, at once or through a second side. If `side` branches as well, the two conditions become one.
-fn convert(body: &mut Body, side: Block, join: Block) -> Option<()> {
+fn convert(module: &Module, body: &mut Body, side: Block, join: Block) -> Option<()> {
     let &[head] = &body[side].preds[..] else { return None };
     let branch = body.terminator(head);
     let (Op::Branch, &[first, second]) = (body[branch].op, &body[head].succs[..]) else { return None };
@@ -74,9 +76,7 @@ fn convert(body: &mut Body, side: Block, join: Block) -> Option<()> {
     for block in [other, side].into_iter().filter(|&block| block != join) {
         let mut insts = std::mem::take(&mut body[block].insts);
         last = insts.pop().expect("a block ends in a terminator");
-        // A range may have been true only on this side.
-        insts.iter().for_each(|&value| drop_range(body, value));
-        before_terminator(body, head, |out| out.body[head].insts.extend(insts));
+        hoist(module, body, insts, head);
         body[block].preds.clear();
     }
     body[head].insts.pop();
@@ -102,8 +102,39 @@ fn convert(body: &mut Body, side: Block, join: Block) -> Option<()> {
     Some(())
 }
 
-fn drop_range(body: &mut Body, value: Value) {
-    if body.ty(value).is_int() && !body.operands(value).is_empty() {
-        body[value].note = 0;
+/// Appends instructions to an earlier block. A range may have been true only where they were.
+fn hoist(module: &Module, body: &mut Body, insts: Vec<Value>, to: Block) {
+    for &value in &insts {
+        if module.note(body, value).range.is_some() {
+            body[value].note = 0;
+        }
     }
+    before_terminator(body, to, |out| out.body[to].insts.extend(insts));
+}
+
+/// Turns `if c { a } if c { b }` into `if c { a b }`. Triton guards each element's store like that.
+fn skip_repeated_test(module: &Module, body: &mut Body, join: Block) -> Option<()> {
+    let (&[a, b], &[second, after]) = (&body[join].preds[..], &body[join].succs[..]) else { return None };
+    let (head, first) = if body[a].succs.len() == 2 { (a, b) } else { (b, a) };
+    let condition = |block: Block| {
+        let branch = body.terminator(block);
+        (body[branch].op == Op::Branch).then(|| body.resolve(body.operand(branch, 0)))
+    };
+    let is_triangle =
+        body[head].succs[..] == [first, join] && body[first].preds.len() == 1 && body[first].succs.len() == 1;
+    let (_, between) = body[join].insts.split_last()?;
+    let is_movable = body[join].phis.is_empty() && between.iter().all(|&value| is_speculable(body[value].op));
+    if head == join
+        || !is_triangle
+        || !is_movable
+        || body[second].preds.len() != 1
+        || condition(head)? != condition(join)?
+    {
+        return None;
+    }
+    hoist(module, body, between.to_vec(), head);
+    (body[head].succs[1], body[first].succs[0], body[second].preds[0]) = (after, second, first);
+    *body[after].preds.iter_mut().find(|pred| **pred == join).expect("an edge is listed at both ends") = head;
+    body[join] = Default::default();
+    Some(())
 }

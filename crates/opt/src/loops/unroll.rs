@@ -22,6 +22,8 @@ const WHOLE_WITH_ARRAY: u64 = 2700;
 const WHOLE_ON_REQUEST: u64 = 16_000;
 /// A loop that came with its test at the bottom has been through an optimiser, which chose to leave it.
 const WHOLE_IF_WEIGHED: u64 = 64;
+/// A loop of so few trips spends much of its time getting started, and may come to twice as much.
+const FEW_TRIPS: u64 = 4;
 /// The most that a partly unrolled iteration may cost.
 const PARTIAL: u64 = 150;
 const MOST_ARRAY_BYTES: u32 = 1024;
@@ -35,6 +37,12 @@ struct Plan {
     latch: Block,
     factor: u64,
     is_whole: bool,
+}
+
+/// Whether some loop has not been through an optimiser, or asks to be unrolled.
+pub fn has_fresh_loop(body: &Body) -> bool {
+    let is_fresh = |flags: Flags| flags.intersects(Flags::ROTATED | Flags::UNROLL) && !flags.contains(Flags::NO_UNROLL);
+    body.blocks.keys().any(|block| is_fresh(body[body.terminator(block)].flags))
 }
 
 pub fn unroll(context: &Context, body: &mut Body) -> Result<(), Error> {
@@ -70,7 +78,8 @@ fn plan(body: &Body, loops: &Loops, of: Loop) -> Option<Plan> {
     let trips = body[header].phis.iter().find_map(counted).or_else(|| trace(body, header, latch))?;
 
     let is_fresh = branch.flags.contains(Flags::ROTATED);
-    let (mut size, mut limit) = (0u64, if is_fresh { WHOLE } else { WHOLE_IF_WEIGHED });
+    let (mut size, mut limit) =
+        (0u64, if is_fresh { WHOLE << u32::from(trips <= FEW_TRIPS) } else { WHOLE_IF_WEIGHED });
     if branch.flags.contains(Flags::UNROLL) {
         limit = WHOLE_ON_REQUEST;
     }

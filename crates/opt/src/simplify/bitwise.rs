@@ -24,6 +24,11 @@ impl Rules<'_> {
             }
             _ => {}
         }
+        if op == Op::Xor
+            && let Some(operands) = self.blend(a, b).or_else(|| self.blend(b, a))
+        {
+            return self.rewrite(value, Op::Select, Flags::empty(), &operands);
+        }
         match self.body.as_constant(b) {
             Some(c) => self.bitwise_with_constant(value, a, c),
             None if op == Op::And => Unchanged,
@@ -67,6 +72,15 @@ impl Rules<'_> {
         };
         let (x, y) = (self.body.operand(value, 0), self.body.operand(value, 1));
         [(x, y), (y, x)].into_iter().find(|&(_, other)| self.bits(other).max() & reach == 0).map(|(kept, _)| kept)
+    }
+
+    /// `(x ^ y) & sext(condition) ^ y` is `x` where the condition holds. OpenCL's `select` on vectors is written so.
+    fn blend(&self, masked: Value, y: Value) -> Option<[Value; 3]> {
+        let (a, b) = self.pair(masked, Op::And)?;
+        let (mask, difference) = if self.op(a) == Op::SExt { (a, b) } else { (b, a) };
+        let condition = self.source(mask, Op::SExt).filter(|&condition| self.body.ty(condition) == Type::I1)?;
+        let (p, q) = self.pair(difference, Op::Xor)?;
+        (p == y || q == y).then_some([condition, if p == y { q } else { p }, y])
     }
 
     /// `x & c | x & d`, or the same with `^`.

@@ -42,13 +42,10 @@ impl Rules<'_> {
                 (Op::Sub | Op::Xor, &[x, y]) if c == 0 && self.has_one_use(a) => {
                     return self.rewrite(value, op, none, &[x, y]);
                 }
-                (Op::ZExt, &[x]) if self.body.ty(x) == Type::I1 && c <= 1 => {
-                    return self.rewrite_with_constant(value, op, none, x, c);
-                }
                 _ => {}
             }
         }
-        if let (Op::Select, &[condition, x, y]) = (self.op(a), self.body.operands(a))
+        if let Some([condition, x, y]) = self.choice(a)
             && let (Some(if_true), Some(if_false)) = (self.decide(test, x, b), self.decide(test, y, b))
         {
             return match if_true == if_false {
@@ -68,6 +65,18 @@ impl Rules<'_> {
             (Some(bits), _) if needed <= 32 => self.rewrite_with_constant(value, Op::ICmp(test), none, x, bits),
             (_, Some(y)) if self.body.ty(y) == Type::I32 => self.rewrite(value, Op::ICmp(test), none, &[x, y]),
             _ => Unchanged,
+        }
+    }
+
+    /// A value as a truth value, what it is if that holds, and what it is otherwise.
+    fn choice(&mut self, value: Value) -> Option<[Value; 3]> {
+        match (self.op(value), self.body.operands(value)) {
+            (Op::Select, &[condition, a, b]) if self.body.ty(condition) == Type::I1 => Some([condition, a, b]),
+            (op @ (Op::ZExt | Op::SExt), &[condition]) if self.body.ty(condition) == Type::I1 => {
+                let ty = self.body.ty(value);
+                Some([condition, self.body.splat(ty, if op == Op::ZExt { 1 } else { -1 }), self.body.zero(ty)])
+            }
+            _ => None,
         }
     }
 

@@ -32,6 +32,12 @@ impl Rules<'_> {
         }
         let negated = |value: Value| self.pair(value, Op::Sub).filter(|&(zero, _)| self.op(zero) == Op::Const(0));
         match op {
+            Op::Sub
+                if self.op(a) == Op::Const(0)
+                    && let Some((condition, _)) = self.truth_factor(b, a) =>
+            {
+                self.rewrite(value, Op::SExt, none, &[condition])
+            }
             Op::Sub if a == b => self.constant(ty, 0),
             Op::Sub
                 if let Some((x, y)) = self.pair(a, Op::Add)

@@ -75,6 +75,8 @@ fn rare_identities_keep_results() {
         "%x = and i32 %a, 60\n%y = and i32 %a, 15\n%r = xor i32 %x, %y",
         "%x = and i32 %a, 8\n%c = icmp eq i32 %x, 0\n%r = select i1 %c, i32 0, i32 64",
         "%x = and i32 %a, 8\n%c = icmp ne i32 %x, 0\n%r = select i1 %c, i32 2, i32 0",
+        "%c = icmp ult i32 %a, 9\n%m = sext i1 %c to i32\n%x = xor i32 %a, %b\n%y = and i32 %x, %m\n%r = xor i32 %y, %a",
+        "%c = icmp ult i32 %a, 9\n%x = zext i1 %c to i32\n%r = sub i32 0, %x",
         "%x = shl i32 1, %b\n%r = udiv i32 %a, %x",
         "%f = bitcast i32 %a to float\n%c = call i1 @llvm.is.fpclass.f32(float %f, i32 3)\n%r = zext i1 %c to i32",
         "%f = bitcast i32 %a to float\n%c = fcmp olt float %f, 0.0\n%n = xor i1 %c, true\n%r = zext i1 %n to i32",
@@ -234,4 +236,20 @@ fn a_short_branch_becomes_a_select() {
                 no:\nbr label %join\njoin:\n%r = phi i32 [%x, %yes], [%b, %no]\nret i32 %r\n}";
     EXACT.same(text);
     assert_eq!(optimised(text).blocks.len(), 1);
+}
+
+#[test]
+fn stores_under_one_condition_share_a_branch() {
+    let store = |n: u32| {
+        format!(
+            "%p{n} = getelementptr i32, ptr %p, i32 {}\nbr i1 %c, label %t{n}, label %j{n}\n\
+             t{n}:\nstore i32 %a, ptr %p{n}\nbr label %j{n}\nj{n}:\n",
+            5 * n
+        )
+    };
+    let stores: String = (0..3).map(store).collect();
+    let text = format!("define void @f(ptr %p, i32 %a) {{\n%c = trunc i32 %a to i1\n{stores}ret void\n}}");
+    EXACT.same(&text);
+    let body = optimised(&text);
+    assert_eq!(body.placed().filter(|&value| body[value].op == Op::Branch).count(), 1);
 }

@@ -1,9 +1,9 @@
 //! Lets one lane do an atomic for the whole wave, where all lanes have the same address and the same operand.
 //!
 //! Memory serves the lanes of an atomic one after the other, so a counter that every lane increments is slow. Here the
-//! first active lane applies the combined operand, and each lane works out what it would have read from its rank. Needs a
-//! reducible graph, since it relies on uniformity. Operands that differ are left to the hardware: scanning them takes
-//! more instructions than it saves cycles.
+//! first active lane applies the combined operand, and each lane works out what it would have read from its rank. Needs
+//! a reducible graph, since it relies on uniformity. Operands that differ are left to the hardware: summing them takes
+//! a loop over the lanes.
 
 use cranelift_entity::EntityRef;
 use smallvec::smallvec;

@@ -1,4 +1,4 @@
-//! Unrolls innermost loops whose trip count is a constant: wholly if the result is small, else by a factor of the count.
+//! Unrolls innermost loops whose trip count is a constant: wholly if the result is small, else in part.
 //!
 //! Needs rotated loops. Besides the branches that it saves, unrolling makes offsets constant, so that private arrays
 //! can go to registers and neighbouring loads can be merged; a loop that indexes such an array may grow further. When a

@@ -35,7 +35,7 @@ impl Rules<'_> {
         }
     }
 
-    /// Whether `id` is a workgroup's id and `count` the number of full workgroups in that dimension, which is all of them.
+    /// Whether `id` is a workgroup's id and `count` the number of full ones in its dimension, where all are full.
     pub fn is_below_group_count(&self, id: Value, count: Value) -> bool {
         let offset = match self.op(id) {
             Op::Intrinsic(Intrinsic::WorkgroupIdX) => 0,

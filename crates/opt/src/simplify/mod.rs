@@ -1,7 +1,7 @@
 //! Folds constants, applies identities, numbers values and drops dead code, in one pass in dominator order.
 //!
-//! It moves no instruction. A branch on a constant becomes a jump, and what only that branch reached is removed. No rule
-//! makes an operation that the target lacks out of ones that it has, so the pass may also run after `expand`.
+//! It moves no instruction. A branch on a constant becomes a jump, and what only that branch reached is removed. No
+//! rule makes an operation that the target lacks out of ones that it has, so the pass may also run after `expand`.
 
 mod bitwise;
 mod casts;

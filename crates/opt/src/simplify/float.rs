@@ -19,10 +19,12 @@ impl Rules<'_> {
             FABS if let Some(x) = self.source(a, Op::FNeg).or(self.source(a, FABS)) => {
                 self.rewrite(value, FABS, Flags::all(), &[x])
             }
+            Op::FSub if let Some(c) = self.body.as_constant(b) => {
+                self.rewrite_with_constant(value, Op::FAdd, Flags::all(), a, c ^ format.sign())
+            }
             _ if !is_exact => Unchanged,
             Op::FMul if is(b, 1.0) => Equals(a),
             Op::FAdd if is(b, -0.0) || any_zero && is(b, 0.0) => Equals(a),
-            Op::FSub if is(b, 0.0) => Equals(a),
             Op::FMul if is(b, -1.0) => self.rewrite(value, Op::FNeg, Flags::all(), &[a]),
             Op::FSub if is(a, -0.0) || any_zero && is(a, 0.0) => self.rewrite(value, Op::FNeg, Flags::all(), &[b]),
             Op::FpTrunc

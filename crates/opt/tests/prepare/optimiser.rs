@@ -77,6 +77,7 @@ fn rare_identities_keep_results() {
         "%x = and i32 %a, 8\n%c = icmp ne i32 %x, 0\n%r = select i1 %c, i32 2, i32 0",
         "%c = icmp ult i32 %a, 9\n%m = sext i1 %c to i32\n%x = xor i32 %a, %b\n%y = and i32 %x, %m\n%r = xor i32 %y, %a",
         "%c = icmp ult i32 %a, 9\n%x = zext i1 %c to i32\n%r = sub i32 0, %x",
+        "%f = bitcast i32 %a to float\n%d = fsub float %f, 2.5\n%c = fcmp olt float %d, 0.0\n%r = zext i1 %c to i32",
         "%x = shl i32 1, %b\n%r = udiv i32 %a, %x",
         "%f = bitcast i32 %a to float\n%c = call i1 @llvm.is.fpclass.f32(float %f, i32 3)\n%r = zext i1 %c to i32",
         "%f = bitcast i32 %a to float\n%c = fcmp olt float %f, 0.0\n%n = xor i1 %c, true\n%r = zext i1 %n to i32",

@@ -6,6 +6,8 @@ pub struct Attributes {
     pub flat_work_group_size: Option<(u32, u32)>,
     pub required_work_group_size: Option<[u32; 3]>,
     pub work_group_size_hint: Option<[u32; 3]>,
+    /// As OpenCL C spells it, such as `uint4`.
+    pub vector_type_hint: Option<String>,
     pub max_work_groups: Option<[u32; 3]>,
     /// Every workgroup of a launch is full.
     pub uniform_work_group_size: bool,

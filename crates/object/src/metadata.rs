@@ -217,6 +217,8 @@ pub struct KernelMetadata<'a> {
     pub required_group_size: Option<[u32; 3]>,
     #[serde(rename = ".workgroup_size_hint", skip_serializing_if = "Option::is_none")]
     pub group_size_hint: Option<[u32; 3]>,
+    #[serde(rename = ".vec_type_hint", skip_serializing_if = "Option::is_none")]
+    pub vector_type_hint: Option<Cow<'a, str>>,
     #[serde(rename = ".uniform_work_group_size", skip_serializing_if = "Option::is_none")]
     pub uniform_groups: Option<u32>,
     #[serde(rename = ".workgroup_processor_mode", skip_serializing_if = "Option::is_none")]
@@ -303,6 +305,7 @@ impl Module {
             max_group_size: kernel.max_group_size,
             required_group_size: kernel.required_group_size,
             group_size_hint: kernel.group_size_hint,
+            vector_type_hint: kernel.vector_type_hint.as_deref().map(Cow::Borrowed),
             uniform_groups: kernel.uniform_groups.then_some(1),
             wgp_mode: target.has(Feature::WGP_MODE).then_some((!target.cu_mode).into()),
             kind: kernel.kind,

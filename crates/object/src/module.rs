@@ -164,6 +164,7 @@ pub struct Kernel {
     pub max_group_size: u32,
     pub required_group_size: Option<[u32; 3]>,
     pub group_size_hint: Option<[u32; 3]>,
+    pub vector_type_hint: Option<String>,
     /// The grid is a whole number of workgroups.
     pub uniform_groups: bool,
     pub kind: Option<KernelKind>,
@@ -189,6 +190,7 @@ impl Default for Kernel {
             max_group_size: 1024,
             required_group_size: None,
             group_size_hint: None,
+            vector_type_hint: None,
             uniform_groups: false,
             kind: None,
             opencl_version: None,

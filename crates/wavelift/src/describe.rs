@@ -48,6 +48,7 @@ pub fn kernel(module: &Module, function: &Function, layout: &KernargLayout, need
         max_group_size: attributes.max_work_group_size(),
         required_group_size: attributes.required_work_group_size,
         group_size_hint: attributes.work_group_size_hint,
+        vector_type_hint: attributes.vector_type_hint.clone(),
         uniform_groups: attributes.uniform_work_group_size,
         kind: attributes.others.iter().find_map(|(key, _)| match key.as_str() {
             "device-init" => Some(KernelKind::Init),

@@ -1,7 +1,7 @@
 //! The table of metadata. Records are only sorted into it here; the builder asks for the few that it needs.
 
 use rustc_hash::FxHashMap;
-use wavelift_ir::{FloatFormat, Lines, low_mask};
+use wavelift_ir::{FloatFormat, Lines, Type, low_mask};
 
 use super::Reader;
 use super::codes::{constant, metadata as code};
@@ -14,6 +14,7 @@ enum Entry<'a> {
     String(&'a [u8]),
     Integer(u64),
     Float(f64),
+    Typed(Type),
     Tuple(Box<[usize]>),
     File {
         name: usize,
@@ -101,7 +102,9 @@ impl<'a> Reader<'a> {
         while block.next_record()? {
             let table = &mut self.metadata;
             let entry = match (block.code, &block.fields[..]) {
-                (code::VALUE, &[_, value]) => self.number(value).unwrap_or(Entry::Other),
+                (code::VALUE, &[ty, value]) => {
+                    self.number(value).unwrap_or_else(|| self.types.get(ty).map_or(Entry::Other, Entry::Typed))
+                }
                 (code::TUPLE | code::DISTINCT_TUPLE, items) => {
                     Entry::Tuple(items.iter().map(|&item| table.optional_index(item)).collect())
                 }
@@ -169,6 +172,7 @@ impl Metadata for MetadataTable<'_> {
             Some(Entry::String(bytes)) => Item::String(String::from_utf8_lossy(bytes).into()),
             Some(&Entry::Integer(number)) => Item::Integer(number),
             Some(&Entry::Float(number)) => Item::Float(number),
+            Some(&Entry::Typed(ty)) => Item::Typed(ty),
             Some(Entry::Tuple(_)) => Item::Node(node_at(index)),
             _ => Item::Other,
         };

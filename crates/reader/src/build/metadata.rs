@@ -3,7 +3,7 @@
 use std::collections::hash_map::Entry;
 
 use rustc_hash::FxHashMap;
-use wavelift_ir::{AddressSpace, AliasScope, Attributes, Error, Flags, Function, Inst, Module, Note};
+use wavelift_ir::{AddressSpace, AliasScope, Attributes, Error, Flags, Function, Inst, Module, Note, Type};
 
 use super::Result;
 
@@ -20,6 +20,8 @@ pub enum Item {
     String(String),
     /// Equal for references to the same node.
     Node(Node),
+    /// Any other constant, such as one that is there only for its type.
+    Typed(Type),
     Other,
 }
 
@@ -169,6 +171,10 @@ pub fn apply_to_function(function: &mut Function, kind: &[u8], node: Node, metad
                 _ => break,
             } = Some(text);
         }
+    } else if kind == b"vec_type_hint" {
+        if let [Item::Typed(ty), Item::Integer(is_signed)] = metadata.tuple(node)?[..] {
+            function.attributes.vector_type_hint = opencl_name(ty, is_signed != 0);
+        }
     } else if matches!(kind, b"reqd_work_group_size" | b"work_group_size_hint") {
         let [Item::Integer(x), Item::Integer(y), Item::Integer(z)] = metadata.tuple(node)?[..] else {
             return Err(Error::new(node.line, "a workgroup size needs three numbers"));
@@ -183,6 +189,21 @@ pub fn apply_to_function(function: &mut Function, kind: &[u8], node: Node, metad
         }
     }
     Ok(())
+}
+
+fn opencl_name(ty: Type, is_signed: bool) -> Option<String> {
+    let element = match ty.element() {
+        Type::I8 => "char",
+        Type::I16 => "short",
+        Type::I32 => "int",
+        Type::I64 => "long",
+        Type::F16 => "half",
+        Type::F32 => "float",
+        Type::F64 => "double",
+        _ => return None,
+    };
+    let sign = if ty.is_int() && !is_signed { "u" } else { "" };
+    Some(if ty.is_vector() { format!("{sign}{element}{}", ty.lanes()) } else { format!("{sign}{element}") })
 }
 
 pub fn apply_to_module(module: &mut Module, name: &[u8], node: Node, metadata: &mut impl Metadata) -> Result<()> {

@@ -65,7 +65,7 @@ impl Parser<'_> {
         Ok(match self.function.body.as_constant(constant) {
             Some(bits) if ty.is_float() => Item::Float(FloatFormat::of(ty).decode(bits)),
             Some(bits) => Item::Integer(bits),
-            None => Item::Other,
+            None => Item::Typed(ty),
         })
     }
 }

@@ -1,4 +1,4 @@
-//! Several inputs, libraries, and what the runtime is told of constructors and of source lines.
+//! Several inputs, libraries, and what the runtime is told of kernels, constructors and source lines.
 
 use wavelift::{Emit, Error, Input, compile_linked};
 use wavelift_object::{ArgumentKind, CodeObject, KernelKind, Version};
@@ -128,6 +128,20 @@ fn version_4_has_its_own_hidden_arguments() {
     let expected =
         [(32, HiddenHostcallBuffer), (40, HiddenNone), (48, HiddenCompletionAction), (56, HiddenMultigridSyncArg)];
     assert_eq!((object.version, &arguments.collect::<Vec<_>>()[4..]), (Version::V4, &expected[..]));
+}
+
+#[test]
+fn opencl_hints_and_local_pointers_reach_the_metadata() {
+    let object = load(
+        "define amdgpu_kernel void @test(ptr addrspace(3) %local) !vec_type_hint !{<3 x i16> poison, i32 0} {
+          %hidden = call ptr addrspace(4) @llvm.amdgcn.implicitarg.ptr()
+          store ptr addrspace(4) %hidden, ptr addrspace(3) %local
+          ret void
+        }",
+    );
+    let metadata = &object.kernels[0].metadata;
+    assert_eq!(metadata.vector_type_hint.as_deref(), Some("ushort3"));
+    assert!(metadata.arguments.iter().any(|argument| argument.kind == ArgumentKind::HiddenDynamicLdsSize));
 }
 
 fn assembly(source: &str) -> String {

@@ -92,12 +92,11 @@ impl Splitter<'_> {
     }
 
     fn split_floating(&mut self) {
-        let body = &*self.out.0.body;
-        let mut used: Vec<Value> = body.placed().flat_map(|value| body.operands(value)).copied().collect();
-        used.extend(&body.params);
-        used.retain(|&value| is_fat(body.ty(value)) && body[value].op.is_floating());
-        for value in used {
-            self.split_constant_or_param(value);
+        for value in (0..self.out.0.body.value_count()).map(Value::new) {
+            let inst = self.out.0.body[value];
+            if is_fat(inst.ty) && inst.op.is_floating() {
+                self.split_constant_or_param(value);
+            }
         }
     }
 

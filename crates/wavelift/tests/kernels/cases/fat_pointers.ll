@@ -130,3 +130,12 @@ store i32 %value, ptr addrspace(1) %out
 ; error: is from a buffer resource
 %p = addrspacecast ptr addrspace(1) %out to ptr addrspace(7)
 store i32 0, ptr addrspace(7) %p
+
+; case a null fat pointer has an empty buffer
+; out: 0 24
+%p = getelementptr i8, ptr addrspace(7) null, i32 24
+%value = load i32, ptr addrspace(7) %p
+store i32 %value, ptr addrspace(1) %out
+%offset = ptrtoint ptr addrspace(7) %p to i32
+%q = getelementptr i32, ptr addrspace(1) %out, i32 1
+store i32 %offset, ptr addrspace(1) %q

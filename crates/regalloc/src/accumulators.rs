@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use wavelift_isa::{Accepts, Unit};
 use wavelift_mir::{Arg, Block, Inst, Liveness, Opcode, Operand, Point, Slot, Span, VReg};
 
-use crate::code::{ACCUMULATOR, Code, loop_weight};
+use crate::code::{Code, accumulator, loop_weight};
 use crate::place::{Class, PerClass};
 use crate::pressure::Pressure;
 
@@ -71,9 +71,8 @@ fn find_webs(code: &Code) -> Webs {
             block.insts.iter().filter(|inst| inst.unit().is_some_and(|unit| unit == Unit::Matrix || unit.is_memory()))
         {
             // All of an instruction's data is in one file, except that a matrix product's factors are free.
-            let is_factor = |operand: &Operand| {
-                inst.unit() == Some(Unit::Matrix) && !operand.is_def() && operand.slot != ACCUMULATOR
-            };
+            let is_factor =
+                |operand: &Operand| !operand.is_def() && accumulator(inst).is_some_and(|slot| slot != operand.slot);
             let data = || code.function.operands(inst).filter(|operand| takes_agprs(code, inst, operand.slot));
             data().filter(is_factor).for_each(|factor| webs.unite(factor.regs().map(|(_, reg)| reg)));
             webs.unite(

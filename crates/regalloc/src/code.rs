@@ -11,7 +11,10 @@ use crate::place::{Class, RegSet};
 use crate::schedule::Chains;
 
 /// The source of a matrix instruction that its result is added to.
-pub const ACCUMULATOR: Slot = Slot::Src(2);
+pub fn accumulator(inst: &Inst) -> Option<Slot> {
+    let op = inst.op().filter(|op| op.unit() == Unit::Matrix)?;
+    Some(Slot::Src(op.info().tied.unwrap_or(2)))
+}
 
 #[derive(Clone)]
 pub struct Code<'a> {
@@ -142,13 +145,14 @@ impl<'a> Code<'a> {
     /// The result that takes over the registers of `operand`: because it must, or because the operand is a matrix
     /// accumulator that nothing else needs.
     pub fn tied_result(&self, inst: &Inst, operand: &Operand, liveness: &Liveness, point: Point) -> Option<u8> {
-        if operand.slot != ACCUMULATOR || inst.unit() != Some(Unit::Matrix) {
-            return inst.tied_result(operand.slot);
+        let must_share = inst.tied_result(operand.slot);
+        if must_share.is_some() || accumulator(inst) != Some(operand.slot) {
+            return must_share;
         }
         let is_spent = |part: &Part| part.arg.reg().is_some_and(|reg| !liveness.is_live(reg, point));
         let (lowest, highest) = (operand.regs().map(|(_, reg)| reg).min()?, operand.regs().map(|(_, reg)| reg).max()?);
         let is_inside = |reg| (lowest..=highest).contains(&reg) && operand.regs().any(|(_, own)| own == reg);
-        let mut factors = self.function.uses(inst).iter().filter(|part| part.slot != ACCUMULATOR);
+        let mut factors = self.function.uses(inst).iter().filter(|part| part.slot != operand.slot);
         (operand.parts.iter().all(is_spent) && !factors.any(|part| part.arg.reg().is_some_and(is_inside))).then_some(0)
     }
 }

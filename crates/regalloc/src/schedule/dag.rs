@@ -8,7 +8,7 @@ use wavelift_mir::{Block, Inst, Liveness, Opcode, VReg};
 
 use super::effects::{Effects, writes_exec};
 use super::region::Region;
-use crate::code::{ACCUMULATOR, Code};
+use crate::code::{self, Code};
 use crate::place::Class;
 
 pub const NONE: u32 = u32::MAX;
@@ -228,8 +228,8 @@ impl Dag {
             let pair = to.arg.reg().zip(from.arg.reg()).filter(|&(to, from)| code.classes[to] == code.classes[from]);
             pair.inspect(|&(_, from)| self.follow_readers(from, node));
         }
-        if inst.unit() == Some(Unit::Matrix) {
-            let accumulator = function.uses(inst).iter().find(|part| part.slot == ACCUMULATOR);
+        if let Some(slot) = code::accumulator(inst) {
+            let accumulator = function.uses(inst).iter().find(|part| part.slot == slot);
             accumulator.and_then(|part| part.arg.reg()).inspect(|&reg| self.follow_readers(reg, node));
         }
         for reg in function.def_regs(inst).take(if is_load { usize::MAX } else { 2 }) {

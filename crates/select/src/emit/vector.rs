@@ -225,6 +225,10 @@ impl Emitter<'_> {
         let mut bus = Bus { room, registers: SmallVec::new(), literal: None };
         for (index, src) in srcs.iter_mut().enumerate() {
             let accepts = encoding.extended_src(index, true, extras.extension);
+            // A 64-bit literal takes no modifiers.
+            if let Some(bits) = src.constant().filter(|_| types[index].bits == 64 && (src.neg || src.abs)) {
+                *src = Src::constant64((bits & !(u64::from(src.abs) << 63)) ^ u64::from(src.neg) << 63);
+            }
             let repeats = src.flip && src.len() == 2 && src.low() == src.top();
             let ty = if repeats { Type { lanes: 1, ..types[index] } } else { types[index] };
             // A source that names a half is read as 16 bits, whatever its type.

@@ -26,18 +26,19 @@ enum Kind {
     CompareAndSwap,
 }
 
-/// A buffer intrinsic: what it does, and whether it has an index.
+/// A buffer intrinsic: what it does, and which parts its address has.
 #[derive(Clone, Copy)]
 struct Form {
     kind: Kind,
     is_indexed: bool,
+    has_scalar_offset: bool,
 }
 
 impl Form {
     fn of(intrinsic: Intrinsic) -> Option<Form> {
         use Intrinsic::*;
         let kind = match intrinsic {
-            RawPtrBufferLoad | StructPtrBufferLoad => Kind::Load,
+            RawPtrBufferLoad | StructPtrBufferLoad | SBufferLoad => Kind::Load,
             RawPtrAtomicBufferLoad | StructPtrAtomicBufferLoad => Kind::AtomicLoad,
             RawPtrBufferLoadLds | StructPtrBufferLoadLds => Kind::LoadToLds,
             RawPtrBufferStore | StructPtrBufferStore => Kind::Store,
@@ -61,7 +62,8 @@ impl Form {
             RawPtrBufferAtomicFmax | StructPtrBufferAtomicFmax => Kind::Atomic(AtomicOp::FMax),
             _ => return None,
         };
-        Some(Form { kind, is_indexed: intrinsic.name().starts_with("llvm.amdgcn.struct") })
+        let is_indexed = intrinsic.name().starts_with("llvm.amdgcn.struct");
+        Some(Form { kind, is_indexed, has_scalar_offset: intrinsic != SBufferLoad })
     }
 
     /// Which operand is the resource.
@@ -74,9 +76,13 @@ impl Form {
         }
     }
 
-    /// Which operand is the vector offset. The index is before it, and the scalar offset after it.
+    /// Which operand is the vector offset. The index is before it.
     fn vector_offset(self) -> usize {
         self.resource() + 1 + usize::from(self.is_indexed) + if matches!(self.kind, Kind::LoadToLds) { 2 } else { 0 }
+    }
+
+    fn scalar_offset(self) -> Option<usize> {
+        self.has_scalar_offset.then(|| self.vector_offset() + 1)
     }
 }
 
@@ -84,7 +90,7 @@ impl Form {
 pub fn scalar_operands(body: &Body, value: Value) -> impl Iterator<Item = usize> + use<> {
     let form = if let Op::Intrinsic(intrinsic) = body[value].op { Form::of(intrinsic) } else { None };
     let callee = matches!(body[value].op, Op::Call).then_some(0);
-    form.into_iter().flat_map(|form| [form.resource(), form.vector_offset() + 1]).chain(callee)
+    form.into_iter().flat_map(|form| [Some(form.resource()), form.scalar_offset()]).flatten().chain(callee)
 }
 
 impl Selector<'_> {
@@ -172,7 +178,7 @@ impl Selector<'_> {
             flags |= Flags::OFFEN;
             vector.push(voffset);
         }
-        let scalar = match self.word(operands[form.vector_offset() + 1]) {
+        let scalar = match form.scalar_offset().map_or(Arg::Const(0), |at| self.word(operands[at])) {
             arg @ Arg::Const(bits) if matches!(Operand::dword(bits), Operand::Inline(_)) => Args::from_elem(arg, 1),
             arg => self.out.tuple(&[arg], Bank::Scalar),
         };

@@ -6,7 +6,7 @@
 
 use smallvec::SmallVec;
 use wavelift_isa::{Op, Traits, Unit};
-use wavelift_mir::{Arg, Function, Inst, Memory, Opcode, Ordering, Part, Slot};
+use wavelift_mir::{Arg, Function, Inst, Memory, Opcode, Ordering, Part, Slot, Spaces};
 
 use super::opcodes::{self, Width};
 
@@ -62,8 +62,10 @@ impl Combiner<'_> {
                 _ => continue,
             };
             let is_plain = !inst.memory.volatile && inst.memory.ordering == Ordering::NotAtomic;
-            let op = op.filter(|op| is_plain && !op.is(Traits::SIDE_EFFECTS));
-            let mut own = op.and_then(|op| self.group_of(op, index));
+            // No other lane sees scratch, so even a volatile access to it orders nothing else.
+            let is_private = inst.memory.spaces == Spaces::SCRATCH;
+            let op = op.filter(|op| (is_plain || is_private) && !op.is(Traits::SIDE_EFFECTS));
+            let mut own = op.filter(|_| is_plain).and_then(|op| self.group_of(op, index));
             let writes = op.is_none_or(|op| !op.is(Traits::LOAD) || inst.def_count == 0);
             let mut at = 0;
             while at < open.len() {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use cranelift_entity::{EntityRef, packed_option::PackedOption};
-use wavelift_isa::{Traits, Unit};
+use wavelift_isa::Traits;
 use wavelift_mir::{Block, Inst, Liveness, Opcode, VReg};
 
 use super::effects::{Effects, writes_exec};

@@ -313,5 +313,5 @@ impl Selector<'_> {
 }
 
 fn whole_dwords(ty: Type) -> Option<usize> {
-    (ty.bits() % 32 == 0).then_some(ty.dwords() as usize)
+    ty.bits().is_multiple_of(32).then_some(ty.dwords() as usize)
 }

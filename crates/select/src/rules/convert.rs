@@ -55,7 +55,7 @@ impl Selector<'_> {
                 let is_field = |&(_, amount): &(Value, u64)| amount % u64::from(bits) == 0 && amount < width;
                 let (source, amount) = shifted.filter(is_field).unwrap_or((source, 0));
                 let (field, dword) = (self.field(source), self.stored(source)[amount as usize / 32]);
-                let is_clean = amount == 0 && field.rest == Rest::Zeros || width >= 32 && amount == 0;
+                let is_clean = amount == 0 && (field.rest == Rest::Zeros || width >= 32);
                 let rest = if is_clean && self.fits_unsigned(source, bits) { Rest::Zeros } else { Rest::Unknown };
                 self.define_field(value, Field { dword, byte: field.byte + (amount % 32 / 8) as u8, rest });
             }

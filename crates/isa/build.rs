@@ -6,6 +6,8 @@ use std::{env, fs, path::Path};
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
+const SOURCES: usize = 5;
+
 /// A line of the table: `head ; defs <- srcs ; tail`.
 struct Line<'a> {
     head: Vec<&'a str>,
@@ -87,7 +89,7 @@ fn write_meanings(out: &mut String, opcodes: &[Opcode]) -> Result<()> {
             name.to_lowercase(),
             head[1],
             padded(defs, 2, type_expression),
-            padded(srcs, 4, type_expression),
+            padded(srcs, SOURCES, type_expression),
             union("Traits", tail.iter().filter(|word| !word.contains('='))),
             value("tied=").map(str::parse::<u8>).transpose()?,
             op(value("swapped=").or(tail.contains(&"COMMUTATIVE").then_some(name))),
@@ -118,10 +120,11 @@ fn write_accepts(out: &mut String, opcodes: &[Opcode]) -> Result<()> {
 }
 
 fn write_family(out: &mut String, family: &str, opcodes: &[Opcode]) -> Result<()> {
+    let is_member = |line: &&Line| line.head[0].split(',').any(|name| name == family);
     let mut by_number: BTreeMap<&str, Vec<String>> = BTreeMap::new();
     writeln!(out, "pub(crate) static {}: OpcodeTable = OpcodeTable {{ encodings: [", family.to_uppercase())?;
     for opcode in opcodes {
-        let Some(Line { head, defs, srcs, tail }) = opcode.families.iter().find(|line| line.head[0] == family) else {
+        let Some(Line { head, defs, srcs, tail }) = opcode.families.iter().find(is_member) else {
             writeln!(out, "None,")?;
             continue;
         };
@@ -131,7 +134,10 @@ fn write_family(out: &mut String, family: &str, opcodes: &[Opcode]) -> Result<()
             let number: usize = number.parse()?;
             let ops = by_number.entry(format).or_default();
             ops.resize(ops.len().max(number + 1), "None".into());
-            ops[number] = format!("Some(Op::{})", opcode.name());
+            // A scaled product has the number of the plain one, and is known by its prefix.
+            if !opcode.meaning.tail.contains(&"SCALED") {
+                ops[number] = format!("Some(Op::{})", opcode.name());
+            }
             match format {
                 "dualx" => dual[0] = Some(number),
                 "dualy" => dual[1] = Some(number),
@@ -146,7 +152,7 @@ fn write_family(out: &mut String, family: &str, opcodes: &[Opcode]) -> Result<()
             codes[0],
             codes.get(1).map_or("None".into(), |code| format!("Some({code})")),
             padded(defs, 2, accepts_name),
-            padded(srcs, 4, accepts_name),
+            padded(srcs, SOURCES, accepts_name),
             union("Options", tail.iter()),
         )?;
     }
@@ -173,7 +179,8 @@ fn main() -> Result<()> {
     write_meanings(&mut meanings, &opcodes)?;
     write_accepts(&mut encodings, &opcodes)?;
     write_mnemonics(&mut encodings, &opcodes)?;
-    let families: BTreeSet<_> = opcodes.iter().flat_map(|op| &op.families).map(|line| line.head[0]).collect();
+    let families: BTreeSet<_> =
+        opcodes.iter().flat_map(|op| &op.families).flat_map(|line| line.head[0].split(',')).collect();
     for family in families {
         write_family(&mut encodings, family, &opcodes)?;
     }

@@ -50,6 +50,7 @@ VOP3P = mixes([D0], [0, 1 << 14 | 3 << 59], [V0, V0 | V1, V0 | V1 | V2])
 DS = subsets(S0 << 32, S1 << 40, S2 << 48, D0 << 56)
 SMEM = subsets(S0 // 2, D0 << 6, S1 << 57)
 BUFFER = S0 << 32 | S1 << 40 | S3 // 4 << 48 | S2 << 56
+DEFAULT_DATA_FORMAT = 1 << 19
 
 SHORT_FORMATS = [
     short("sop2", 0b10 << 30, 23, 96, [D0 << 16 | S1 << 8 | S0]),
@@ -74,37 +75,32 @@ def flat_formats(segment_shift: int, returns: int, scratch_vector_address: int, 
     ]
 
 
+CDNA3_FORMATS = [
+    *SHORT_FORMATS,
+    Format("smem", 0b110000 << 26, 18, 256, mixes(SMEM, [0, 1 << 14 | 1 << 17])),
+    Format("vop3", 0b110100 << 26, 16, 896, VOP3),
+    Format("vop3p", 0b110100111 << 23, 16, 128, VOP3P),
+    Format("ds", 0b110110 << 26, 17, 256, DS),
+    Format("mubuf", 0b111000 << 26, 18, 128, [0, BUFFER | 1 << 12]),
+    Format("mtbuf", 0b111010 << 26, 15, 16, [BUFFER | DEFAULT_DATA_FORMAT | 1 << 12]),
+    *flat_formats(segment_shift=14, returns=1 << 16, scratch_vector_address=1 << 13, off=0),
+]
+RDNA3_FORMATS = [
+    *SHORT_FORMATS,
+    Format("smem", 0b111101 << 26, 18, 256, SMEM),
+    Format("vop3", 0b110101 << 26, 16, 1024, VOP3),
+    Format("vop3p", 0b11001100 << 24, 16, 128, VOP3P),
+    Format("ds", 0b110110 << 26, 18, 256, DS),
+    Format("mubuf", 0b111000 << 26, 18, 256, [0, BUFFER | 1 << 54]),
+    Format("mtbuf", 0b111010 << 26, 15, 16, [BUFFER | DEFAULT_DATA_FORMAT | 1 << 54]),
+    *flat_formats(segment_shift=16, returns=1 << 14, scratch_vector_address=1 << 55, off=124),
+    Format("dualx", 0b110010 << 26 | 8 << 17 | 257 << 32 | LITERAL << 64, 22, 16, [D0 << 56 | VECTOR + S0]),
+    Format("dualy", 0b110010 << 26 | 8 << 22 | 257 | LITERAL << 64, 17, 32, [(VECTOR + S0) << 32]),
+]
+
 FAMILIES = [
-    Family(
-        "cdna3",
-        "gfx942",
-        "vcc",
-        [
-            *SHORT_FORMATS,
-            Format("smem", 0b110000 << 26, 18, 256, mixes(SMEM, [0, 1 << 14 | 1 << 17])),
-            Format("vop3", 0b110100 << 26, 16, 896, VOP3),
-            Format("vop3p", 0b110100111 << 23, 16, 128, VOP3P),
-            Format("ds", 0b110110 << 26, 17, 256, DS),
-            Format("mubuf", 0b111000 << 26, 18, 128, [0, BUFFER | 1 << 12]),
-            Format("mtbuf", 0b111010 << 26, 15, 16, [BUFFER | 1 << 12]),
-            *flat_formats(segment_shift=14, returns=1 << 16, scratch_vector_address=1 << 13, off=0),
-        ],
-    ),
-    Family(
-        "rdna3",
-        "gfx1100",
-        "vcc_lo",
-        [
-            *SHORT_FORMATS,
-            Format("smem", 0b111101 << 26, 18, 256, SMEM),
-            Format("vop3", 0b110101 << 26, 16, 1024, VOP3),
-            Format("vop3p", 0b11001100 << 24, 16, 128, VOP3P),
-            Format("ds", 0b110110 << 26, 18, 256, DS),
-            Format("mubuf", 0b111000 << 26, 18, 256, [0, BUFFER | 1 << 54]),
-            Format("mtbuf", 0b111010 << 26, 15, 16, [BUFFER | 1 << 54]),
-            *flat_formats(segment_shift=16, returns=1 << 14, scratch_vector_address=1 << 55, off=124),
-            Format("dualx", 0b110010 << 26 | 8 << 17 | 257 << 32 | LITERAL << 64, 22, 16, [D0 << 56 | VECTOR + S0]),
-            Format("dualy", 0b110010 << 26 | 8 << 22 | 257 | LITERAL << 64, 17, 32, [(VECTOR + S0) << 32]),
-        ],
-    ),
+    Family("cdna3", "gfx942", "vcc", CDNA3_FORMATS),
+    Family("cdna4", "gfx950", "vcc", CDNA3_FORMATS),
+    Family("rdna3", "gfx1100", "vcc_lo", RDNA3_FORMATS),
+    Family("rdna35", "gfx1150", "vcc_lo", RDNA3_FORMATS),
 ]

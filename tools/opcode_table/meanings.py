@@ -11,11 +11,14 @@ LEFT_OUT = (
     r"|ds_.*_gs_reg_rtn|v_interp.*|v_screen_partition.*|v_dot2acc_f32_bf16|buffer_store_lds_dword"
 )
 
+# These exchange their first source with their result.
+SWAPS = r"v_(permlane\d+_)?swap.*"
+
 # With AGPRs, LLVM refuses some of these, drops `sc1` from others and crashes on the rest.
 WITHOUT_AGPRS = r"(flat|global)_atomic_.*_b?f\d+|ds_b?permute_b32"
 
 # Inline constants and literals that these opcodes do not read as their operand type says, or that llc refuses.
-UNCLEAR_CONSTANTS = {"i": r"v_pk_fmac_f16", "l": r"v_fma_mix.*|v_writelane_b32"}
+UNCLEAR_CONSTANTS = {"i": r"v_pk_fmac_f16", "l": r"v_fma_mix.*|v_writelane_b32|v_cvt_scalef32_.*"}
 
 WIDTHS = {"ubyte": "u8", "sbyte": "i8", "ushort": "u16", "sshort": "i16", "byte": "b8", "short": "b16", "dword": "b32"}
 WIDTHS |= {f"dwordx{count}": f"b{32 * count}" for count in (2, 3, 4, 8, 16)}
@@ -67,10 +70,26 @@ UNITS = [
 # Types of the result and the sources, where the mnemonic's first and last type do not give them.
 TYPES = [
     (r"v_cvt_f32_(ubyte.|fp8|bf8)", "f32 u32"),
+    (r"v_cvt_scalef32_pk_.f?.[48]_f32", "u32 f32 f32 f32 u32"),
+    (r"v_cvt_scalef32_pk_.f?.[48]_(b?f16)", r"u32 \1x2 f32 u32"),
+    (r"v_cvt_scalef32_sr_.f?.8_(b?f\d+)", r"u32 \1 u32 f32 u32"),
+    (r"v_cvt_scalef32_sr_pk_fp4_(b?f\d+)", r"u32 \1x2 u32 f32 u32"),
+    (r"v_cvt_scalef32_pk_(b?f\d\d)_.*", r"\1x2 u32 f32"),
+    (r"v_cvt_scalef32_f32_.*", "f32 u32 f32"),
+    (r"v_cvt_scalef32_f16_.*", "u32 u32 f32 u32"),
+    (r"v_cvt_scalef32_2xpk16_.*", "u32x6 u32x16 u32x16 f32"),
+    (r"v_cvt_scalef32_pk32_(fp6|bf6)_.*", "u32x6 u32x16 f32"),
+    (r"v_cvt_scalef32_pk32_f32_.*", "u32x32 u32x6 f32"),
+    (r"v_cvt_scalef32_pk32_.*", "u32x16 u32x6 f32"),
+    (r"v_cvt_scalef32_sr_pk32_.*_f32", "u32x6 u32x32 u32 f32"),
+    (r"v_cvt_scalef32_sr_pk32_.*", "u32x6 u32x16 u32 f32"),
+    (r"v_cvt_pk_(b?f16)_f32", r"\1x2 f32 f32"),
+    (r"v_ashr_pk_.*", "u16 i32 i32 u32"),
+    (r"s_cvt_hi_f32_f16", "f32 u32"),
     (r"v_cvt_pk_f32_.f?.8", "f32x2 u32"),
     (r"v_cvt_pk(accum)?_u8_f32", "u32 f32 u32 u32"),
     (r"v_cvt_sr_.*", "u32 f32 u32 u32"),
-    (r"v_cvt_pk_rtz_f16_f32", "f16x2 f32 f32"),
+    (r"._cvt_pk_rtz_f16_f32", "f16x2 f32 f32"),
     (r"v_cvt_pk_(?:norm_)?([iu]16)_(...)", r"\1x2 \2 \2"),
     (r"v_cvt_pk_(fp8|bf8)_f32", "u32 f32 f32 u32"),
     (r"v_ldexp_f(16|32)", r"f\1 f\1 i\1"),
@@ -89,20 +108,22 @@ TYPES = [
 # The source that is the result's old value, and whether it takes part in the arithmetic or only fills what the
 # instruction leaves unwritten.
 TIED = [
-    (r"v_(pk_)?f?mac_.*|v_dot\d(c|acc)_.*", 2, "ACCUMULATES"),
+    (r"._(pk_)?f?mac_.*|v_dot\d(c|acc)_.*", 2, "ACCUMULATES"),
     (r"v_smfmac_.*", 3, "ACCUMULATES"),
     (r"s_(addk|mulk|cmovk)_i32", 0, "ACCUMULATES"),
-    (r"s_(cmov|bitset.)_b..|v_swap(rel)?_b..|t?buffer_atomic_.*", 1, "ACCUMULATES"),
+    (rf"s_(cmov|bitset.)_b..|{SWAPS}|t?buffer_atomic_.*", 1, "ACCUMULATES"),
     (r"s_(buffer_)?atomic_.*", 2, "ACCUMULATES"),
     (r"v_writelane_b32|v_cvt_(pkaccum_u8|(pk|sr)_(fp8|bf8))_f32", 2, "MERGES"),
+    (r"v_cvt_sr_b?f16_f32|v_cvt_scalef32_(f16_.*|pk_(fp8|bf8|fp4)_b?f16)", 2, "MERGES"),
     (r"v_permlanex?16_b32|v_fma_mix(lo|hi)_f16", 3, "MERGES"),
+    (r"v_cvt_scalef32_(pk_(fp8|bf8|fp4)_f32|sr_(fp8|bf8|pk_fp4)_.*)", 3, "MERGES"),
     (r"(?!.*format).*_load_.*d16.*|.*_load_d16_hi_format_x", 1, "MERGES"),
 ]
 
 SCALAR_LOGIC = r"n?and|n?or|xn?or|(and|or)_not[01]"
 TRAITS = {
     "READS_SCC": r"s_(addc|subb|cselect|cmovk?)_.*|s_cbranch_scc.",
-    "WRITES_SCC": rf"s_(add[ck]?|subb?|min|max|abs|absdiff|lsh[lr]|lshl._add|ashr|bfe|not|wqm|bcnt.|quadmask"
+    "WRITES_SCC": rf"(?!s_(?!cmp).*_f\d+$)s_(add[ck]?|subb?|min|max|abs|absdiff|lsh[lr]|lshl._add|ashr|bfe|not|wqm|bcnt.|quadmask"
     rf"|cmpk?|bitcmp.|{SCALAR_LOGIC})_.*",
     "READS_EXEC": r"(?!v_(read|write)lane|v_nop|v_pipeflush|v_clrexcp|buffer_(wbl2|inv|gl._inv))[^s].*|scratch_.*"
     r"|s_.*(save|wr)exec.*|s_cbranch_exec.*|s_sendmsg(halt)?",
@@ -111,18 +132,25 @@ TRAITS = {
     "READS_M0": r"._(mov|swap)rel.*|s_sendmsg(halt)?|s_ttracedata|s_set_gpr_idx_(on|idx|mode)|.*_load_lds_.*"
     r"|ds_(.*addtid.*|append|consume)",
     "WRITES_M0": r"s_set_gpr_idx_(on|idx|mode)",
-    "EARLY_CLOBBER": r"v_m?qsad_.*|v_wmma_.*",
+    "EARLY_CLOBBER": r"v_m?qsad_.*|v_wmma_.*|v_cvt_scalef32_.*pk(16|32)_.*",
     "LOAD": r".*_load_.*",
     "STORE": r".*_store_.*",
     "ATOMIC": r".*_atomic_.*|ds_(?!load_|store_|nop|swizzle|b?permute).*",
     "TWO_OFFSETS": r"ds_.*_2addr_.*",
     "PACKED": r"v_pk_(?!fmac).*|v_dot\d_[fiu]32_.*|v_wmma_.*",
+    "SOURCE_WORD": r"v_cvt_scalef32_pk_.*_(fp8|bf8)",
+    "SOURCE_BYTE": r"v_cvt_scalef32_(f\d+_.*|pk_.*_fp4)",
+    "RESULT_WORD": r"v_cvt_(scalef32_)?pk_(fp8|bf8)_.*|v_cvt_(scalef32_f16|sr_b?f16)_.*",
+    "RESULT_BYTE": r"v_cvt_(scalef32_)?sr_(fp8|bf8)_.*|v_cvt_scalef32_(sr_)?pk_fp4_.*",
+    "TRUTH_TABLE": r"v_bitop3_.*",
+    "CHOOSES_FORMATS": r"v_mfma_.*_f8f6f4",
+    "SCALED": r"v_mfma_scale_.*",
     "DOT": r"v_dot.*",
     "COMPARE": r"[sv]_cmp[xk]?_.*|s_bitcmp.*",
     "BRANCH": r"s_c?branch.*",
     "INDIRECT": r"s_(setpc|swappc|call|rfe)_b64",
     "ENDS": r"s_endpgm.*|s_code_end",
-    "CROSS_LANE": r"v_(read|readfirst|write|perm)lane.*|ds_(swizzle|b?permute)_b32|v_(s?mfmac?|wmma)_.*",
+    "CROSS_LANE": r"v_(read|readfirst|write|perm)lane.*|ds_(swizzle|b?permute)_b32|ds_.*_tr_.*|v_(s?mfmac?|wmma)_.*",
     "SIDE_EFFECTS": r"s_(setreg|getreg|sendmsg|waitcnt|set_gpr_idx|setvskip|mem|dcache|gl1|version).*"
     r"|buffer_(wbl2|inv|gl._inv)|v_(nop|pipeflush|clrexcp|movrel.*|swaprel.*)|ds_nop|s_movrel.*",
 }
@@ -157,7 +185,7 @@ def swapped(name: str) -> str | None:
 
 
 def is_mask(name: str, slot: str) -> bool:
-    patterns = {"d0": r"v_cmp.*", "d1": r"v_(?!swap).*", "s2": r"v_cndmask.*|v_.*_co_ci_u32", "s3": r"v_div_fmas.*"}
+    patterns = {"d0": r"v_cmp.*", "d1": rf"(?!{SWAPS})v_.*", "s2": r"v_cndmask.*|v_.*_co_ci_u32", "s3": r"v_div_fmas.*"}
     return slot in patterns and matches(patterns[slot], name)
 
 
@@ -167,7 +195,7 @@ def operand_type(name: str, slot: str, dwords: int) -> str:
     for pattern, types in TYPES:
         if found := re.fullmatch(pattern, name):
             return found.expand(types).split()[0 if slot == "d0" else int(slot[1]) + 1]
-    named = re.findall(r"_(bf|[fiub])(\d+)(?=_|$)", name) if matches(r"v_.*|s_.*_i64", name) else []
+    named = re.findall(r"_(bf|[fiub])(\d+)(?=_|$)", name) if matches(r"v_.*|s_.*_(i64|f\d+.*)", name) else []
     kind, bits = named[0 if slot[0] == "d" else -1] if named else ("u", "32")
     if matches(UNITS[0][0], name):
         is_accumulator = slot in ("d0", "s3" if "smfmac" in name else "s2")

@@ -10,6 +10,7 @@ mod output;
 mod passes;
 mod report;
 mod run;
+mod targets;
 
 use std::process::ExitCode;
 
@@ -35,6 +36,8 @@ enum Command {
     Disasm(disasm::Arguments),
     /// Run a kernel of a code object on the simulator
     Run(run::Arguments),
+    /// List the supported processors
+    Targets,
 }
 
 fn main() -> ExitCode {
@@ -45,6 +48,7 @@ fn main() -> ExitCode {
         Command::Asm(arguments) => asm::run(&arguments),
         Command::Disasm(arguments) => disasm::run(&arguments),
         Command::Run(arguments) => run::run(&arguments),
+        Command::Targets => targets::run(),
     };
     result.map_or_else(
         |error| {

@@ -2,7 +2,7 @@
 
 use cranelift_entity::{EntityRef, PrimaryMap};
 use wavelift_isa::{Extension, Inst, Op, Operand, Reg, Target, Traits, Unused, Waits};
-use wavelift_mir::{Block, Exit, Item, ItemKind, Memory, Program, Spaces, Test, Usage};
+use wavelift_mir::{Asynchrony, Block, Exit, Item, ItemKind, Memory, Program, Spaces, Test, Usage};
 
 use crate::branches::retarget;
 use crate::memory_model::{self, Step};
@@ -29,6 +29,8 @@ pub(crate) enum Role {
         waits: Waits,
         lds_loads: bool,
     },
+    /// An asynchronous load to LDS, or a mark or a wait for such loads. The last two emit nothing themselves.
+    Asynchronous(Asynchrony),
     /// The first half of a VOPD pair; the next line is the second.
     Dual,
     /// Its literal is a half of the distance from the last `s_getpc_b64` to a symbol plus `addend`.
@@ -187,6 +189,9 @@ impl Lowering<'_> {
         match *kind {
             ItemKind::Inst(inst) => self.inst(inst, memory, origin),
             ItemKind::Asm(_) => {}
+            ItemKind::Fence if let Some(part) = memory.asynchrony => {
+                self.lines.push(Line { role: Role::Asynchronous(part), ..Line::new(Inst::new(Op::S_WAITCNT), origin) });
+            }
             ItemKind::Fence => {
                 let steps = memory_model::fence(self.target, memory);
                 self.before_barrier = memory_model::before_barrier(&steps);
@@ -217,7 +222,8 @@ impl Lowering<'_> {
             return self.lines.push(Line::new(inst, origin));
         }
         let plan = memory_model::access(self.target, &inst, memory);
-        let role = Role::Access { spaces: memory.spaces, object: memory.object };
+        let role =
+            memory.asynchrony.map_or(Role::Access { spaces: memory.spaces, object: memory.object }, Role::Asynchronous);
         self.steps(&plan.before, origin);
         self.lines.push(Line { role, ..Line::new(inst.with_flags(plan.bits), origin) });
         self.steps(&plan.after, origin);
@@ -237,7 +243,7 @@ impl Lowering<'_> {
 fn settle(target: &Target) -> impl Iterator<Item = Inst> {
     let nothing_outstanding = Inst::new(Op::S_WAITCNT);
     let no_stores = Inst::new(Op::S_WAITCNT_VSCNT).with_src(0, Reg::sgpr(Reg::NULL_INDEX, 1));
-    // The longest hazard, after a matrix instruction, lasts under 20 wait states.
+    // The longest hazard, after a matrix instruction, lasts 20 wait states.
     let pause = [15, 3].map(|states| Inst::new(Op::S_NOP).with_imm(states)).into_iter();
     let interlocked = [no_stores, Inst::new(Op::S_WAITCNT_DEPCTR), Inst::new(Op::V_NOP)].into_iter();
     let has_interlocks = target.supports(Op::S_WAITCNT_DEPCTR);

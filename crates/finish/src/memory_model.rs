@@ -105,8 +105,8 @@ const RDNA3: Model = Model {
 
 fn model(target: &Target) -> &'static Model {
     match target.processor.family {
-        Family::Cdna3 => &CDNA3,
-        Family::Rdna3 => &RDNA3,
+        Family::Cdna3 | Family::Cdna4 => &CDNA3,
+        Family::Rdna3 | Family::Rdna35 => &RDNA3,
     }
 }
 

@@ -9,7 +9,7 @@
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 use wavelift_isa::{Counter, File, Inst, Op, Operand, Reg, Target, Traits, Unit, Waits};
-use wavelift_mir::{Block, Exit, Spaces, Test};
+use wavelift_mir::{Asynchrony, Block, Exit, Spaces, Test};
 
 use crate::code::{Code, Insertions, Line, Role};
 use crate::dataflow::{self, Analysis};
@@ -23,9 +23,14 @@ pub(crate) fn insert(code: &mut Code, target: &Target) {
     }
     let insertions = dataflow::solve(code, &mut WaitCounts { code, target, latches, awaited: RegSet::default() });
     for (block, insertions) in code.values_mut().zip(insertions) {
-        block.splice(&insertions, |line| !matches!(line.role, Role::Ordering { .. }));
+        block.splice(&insertions, |line| {
+            !matches!(line.role, Role::Ordering { .. } | Role::Asynchronous(Asynchrony::Mark | Asynchrony::Wait(_)))
+        });
     }
 }
+
+/// Batches of asynchronous loads that are older than this many marks are not told apart.
+const OLDEST_BATCH: u8 = 16;
 
 /// What an outstanding operation has yet to write or read.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -33,6 +38,8 @@ enum Place {
     Registers(File, u8, u8),
     /// LDS, which a vector load writes.
     Lds,
+    /// The same by an asynchronous load, with the number of marks since.
+    Batch(u8),
     /// A global object that a scalar load reads. A vector store could overtake that load.
     ScalarRead(u16),
 }
@@ -108,6 +115,16 @@ impl Outstanding {
         }
     }
 
+    /// Closes a batch of asynchronous loads.
+    fn mark(&mut self) {
+        let batches: Vec<_> = self.pending.extract_if(.., |pending| matches!(pending.place, Place::Batch(_))).collect();
+        for pending in batches {
+            if let Place::Batch(marks) = pending.place {
+                self.note(Pending { place: Place::Batch((marks + 1).min(OLDEST_BATCH)), ..pending });
+            }
+        }
+    }
+
     /// Adds an operation, unless a more recent one on the same place is known. Returns whether it did.
     fn note(&mut self, pending: Pending) -> bool {
         match self.pending.binary_search_by_key(&pending.key(), Pending::key) {
@@ -143,6 +160,18 @@ impl Analysis for WaitCounts<'_> {
                 }
                 state.demand(self.target, &mut waits, |pending| lds_loads && pending.place == Place::Lds);
                 continue;
+            }
+            match bundle[0].role {
+                Role::Asynchronous(Asynchrony::Mark) => {
+                    state.mark();
+                    continue;
+                }
+                Role::Asynchronous(Asynchrony::Wait(latest)) => {
+                    let is_due = |place| matches!(place, Place::Batch(marks) if marks > latest.min(OLDEST_BATCH - 1));
+                    state.demand(self.target, &mut waits, |pending| is_due(pending.place));
+                    continue;
+                }
+                _ => {}
             }
             bundle.iter().for_each(|line| self.demand(line, state, &mut waits));
             self.wait(std::mem::replace(&mut waits, Waits::NONE), position, state, insertions);
@@ -210,7 +239,7 @@ impl WaitCounts<'_> {
                 state.demand(self.target, waits, |pending| match pending.place {
                     Place::Lds => touches_lds,
                     Place::ScalarRead(other) => writes_global && overlaps(other),
-                    Place::Registers(..) => false,
+                    Place::Registers(..) | Place::Batch(_) => false,
                 });
             }
         }
@@ -274,7 +303,8 @@ impl WaitCounts<'_> {
                 state.issue(vector_counter, Kinds::FLAT, registers);
             }
             (_, Unit::Global | Unit::Scratch | Unit::Buffer) => {
-                state.issue(vector_counter, Kinds::IN_ORDER, registers.or(inst.loads_to_lds().then_some(Place::Lds)));
+                let lds = if role == Role::Asynchronous(Asynchrony::Load) { Place::Batch(0) } else { Place::Lds };
+                state.issue(vector_counter, Kinds::IN_ORDER, registers.or(inst.loads_to_lds().then_some(lds)));
             }
             _ => return Waits::of(self.target, inst).into_iter().for_each(|waits| state.wait(waits)),
         }

@@ -1,6 +1,6 @@
 //! How one family spells and numbers each opcode, and what it lets the operands be. The data is in `opcodes.txt`.
 
-use crate::{Extension, File, Op, Operand};
+use crate::{Extension, File, Op, Operand, SOURCES};
 
 include!(concat!(env!("OUT_DIR"), "/encodings.rs"));
 
@@ -113,7 +113,7 @@ pub struct Encoding {
     pub dual: [Option<u8>; 2],
     /// What the results may be. Where there are two encodings, this and `srcs` describe the long one.
     pub defs: [Accepts; 2],
-    pub srcs: [Accepts; 4],
+    pub srcs: [Accepts; SOURCES],
     pub options: Options,
 }
 

@@ -6,6 +6,7 @@
 //! | --- | --- | --- |
 //! | scalar ALU | result | sources; the 16-bit field of SOPK and SOPP is `mods.imm` |
 //! | vector ALU | result, carry out (a compare's mask is its result) | sources; a carry in or a `v_cndmask` mask is the third, the VCC of `v_div_fmas` the fourth |
+//! | matrix | D | A, B, C, then the scales of A and B |
 //! | scalar memory | data | base, scalar offset, data |
 //! | global, flat, scratch | data | vector address, data, scalar address |
 //! | buffer | data | vector address, data, scalar offset, resource |
@@ -16,6 +17,12 @@
 //! [`OpInfo::tied`](crate::OpInfo::tied) names every such source. RDNA's `v_cmpx` has no result.
 
 use crate::{Op, Traits, Unit};
+
+/// The most sources that an instruction has.
+pub const SOURCES: usize = 5;
+
+/// The bits of an element in each format that a product can choose: fp8, bf8, fp6, bf6 and fp4.
+pub const FACTOR_BITS: [u8; 5] = [8, 8, 6, 6, 4];
 
 /// A register file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -190,6 +197,14 @@ pub enum Extension {
     },
 }
 
+impl Extension {
+    /// `cbsz`, `abid` and `blgp`, which are zero unless given.
+    #[inline]
+    pub fn matrix_fields(self) -> [u8; 3] {
+        if let Extension::Mfma { cbsz, abid, blgp } = self { [cbsz, abid, blgp] } else { [0; 3] }
+    }
+}
+
 bitflags::bitflags! {
     /// The one-bit fields of an instruction.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -234,7 +249,7 @@ pub struct Inst {
     /// Use the VOP3 encoding of an opcode that also has a short one. False for every other opcode.
     pub long: bool,
     pub defs: [Operand; 2],
-    pub srcs: [Operand; 4],
+    pub srcs: [Operand; SOURCES],
     pub mods: Modifiers,
 }
 
@@ -251,7 +266,7 @@ impl Inst {
     /// An instruction with no operands and plain modifiers.
     #[inline]
     pub fn new(op: Op) -> Inst {
-        Inst { op, long: false, defs: [Operand::None; 2], srcs: [Operand::None; 4], mods: Modifiers::plain(op) }
+        Inst { op, long: false, defs: [Operand::None; 2], srcs: [Operand::None; SOURCES], mods: Modifiers::plain(op) }
     }
 
     /// Sets the first result.
@@ -301,6 +316,13 @@ impl Inst {
     #[inline]
     pub fn literal(&self) -> Option<u32> {
         self.srcs.iter().find_map(|src| if let Operand::Literal(bits) = src { Some(*bits) } else { None })
+    }
+
+    /// The formats that a product with [`Traits::CHOOSES_FORMATS`] has for A and B, as indices of [`FACTOR_BITS`].
+    #[inline]
+    pub fn factor_formats(&self) -> [usize; 2] {
+        let [cbsz, _, blgp] = self.mods.extension.matrix_fields();
+        [cbsz.into(), blgp.into()]
     }
 
     /// Whether this is a load that writes LDS, not registers.

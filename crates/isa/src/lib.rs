@@ -21,7 +21,9 @@ mod waits;
 pub use binary::{DecodeError, decode, encode, encode_dual, encoded_size};
 pub use constant::{Element, Type};
 pub use encoding::{Accepts, Code, Encoding, Format, Options};
-pub use inst::{Bundle, Extension, File, Flags, Inst, Modifiers, Operand, Reg, Select, Special, Unused};
+pub use inst::{
+    Bundle, Extension, FACTOR_BITS, File, Flags, Inst, Modifiers, Operand, Reg, SOURCES, Select, Special, Unused,
+};
 pub use op::{Op, OpInfo, Traits, Unit};
 pub use processor::{Family, Feature, PROCESSORS, Processor};
 pub use target::{Setting, Target, TargetError};

@@ -1,6 +1,6 @@
 //! Opcodes and what they mean, whatever the family. The data is in `opcodes.txt`.
 
-use crate::Type;
+use crate::{SOURCES, Type};
 
 macro_rules! op_enum {
     ($($name:ident,)*) => {
@@ -91,6 +91,21 @@ bitflags::bitflags! {
         /// `op_sel_hi` is all ones by default: see [`Modifiers::plain`](crate::Modifiers::plain).
         const PACKED = 1 << 22;
         const DOT = 1 << 23;
+        /// A conversion whose `op_sel` says which half of the first source it reads.
+        const SOURCE_WORD = 1 << 24;
+        /// The same for a byte, in the two low bits.
+        const SOURCE_BYTE = 1 << 25;
+        /// A conversion whose `op_sel` says which half of the result it writes.
+        const RESULT_WORD = 1 << 26;
+        /// The same for a byte, in the two high bits.
+        const RESULT_BYTE = 1 << 27;
+        /// `mods.imm` holds a result bit for each combination of the sources' bits, the first source highest.
+        const TRUTH_TABLE = 1 << 28;
+        /// A matrix product whose `cbsz` and `blgp` choose the formats of its factors: see [`FACTOR_BITS`](crate::FACTOR_BITS).
+        const CHOOSES_FORMATS = 1 << 29;
+        /// The fourth and fifth sources hold powers of two for the factors. `op_sel` and `op_sel_hi` give the low and
+        /// the high bit of the byte to use of each.
+        const SCALED = 1 << 30;
     }
 }
 
@@ -104,7 +119,7 @@ pub struct OpInfo {
     pub defs: [Option<Type>; 2],
     /// The source types. A global address is 32 bits wide beside a scalar address, and a buffer address is 64 bits
     /// wide with both an index and an offset.
-    pub srcs: [Option<Type>; 4],
+    pub srcs: [Option<Type>; SOURCES],
     pub traits: Traits,
     /// The source that must be the same register as the first result.
     pub tied: Option<u8>,
@@ -153,6 +168,12 @@ impl Op {
     #[inline]
     pub fn swapped(self) -> Option<Op> {
         self.info().swapped
+    }
+
+    /// Whether it exchanges its result with its first source, which is thus its second result.
+    #[inline]
+    pub fn is_swap(self) -> bool {
+        self.info().defs[1].is_some_and(|ty| !ty.is_mask())
     }
 
     /// The `v_cmpx` that goes with a `v_cmp`.

@@ -6,7 +6,7 @@ use crate::binary::{RESULT_BIT, has_sdwa_result, op_sel_hi_bits, tied_half_bit};
 use crate::dpp::QUAD_PERM;
 use crate::syntax::{self, SELECTS, SPECIALS, UNUSED};
 use crate::{Accepts, Bundle, Encoding, Extension, File, Flags, Format, Inst, Modifiers, Op};
-use crate::{Operand, Options, Reg, Target, Traits, Type, Unit, Waits};
+use crate::{Operand, Options, Reg, SOURCES, Target, Traits, Type, Unit, Waits};
 
 impl Inst {
     pub fn display<'a>(&'a self, target: &'a Target) -> impl Display {
@@ -152,6 +152,7 @@ impl Printer<'_, '_> {
         self.def(0)?;
         self.src(0)?;
         self.src(1)?;
+        self.src(2)?;
         match op {
             _ if !op.is(Traits::IMMEDIATE) && imm == 0 => Ok(()),
             Op::S_GETREG_B32 => self.next(hardware_register),
@@ -184,7 +185,15 @@ impl Printer<'_, '_> {
         // A pair leaves `v_cndmask`'s VCC unsaid, and `v_div_fmas` always does.
         let sources = if self.is_dual && self.inst.op == Op::V_CNDMASK_B32 { 2 } else { 3 };
         (0..sources).try_for_each(|index| self.src(index))?;
+        if self.inst.op.is(Traits::SCALED) {
+            (3..SOURCES).try_for_each(|index| self.src(index))?;
+        } else if self.inst.op.is(Traits::TRUTH_TABLE) {
+            write!(self.f, " bitop3:{:#x}", mods.imm)?;
+        }
         match self.format {
+            Format::Vop3 if self.inst.op.is_swap() => syntax::LANE_SWAP_BITS
+                .into_iter()
+                .try_for_each(|(bit, name)| self.number(name, mods.op_sel >> bit & 1))?,
             Format::Vop3 if self.encoding.options.contains(Options::OP_SEL) => self.op_sel()?,
             Format::Vop3p => self.packed_modifiers()?,
             _ => {}

@@ -61,6 +61,13 @@ bitflags::bitflags! {
         const FAST_CMPX = 1 << 27;
         /// The hardware stalls where an instruction needs an earlier one's result, so code counts no wait states.
         const INTERLOCKS = 1 << 28;
+        /// fp8 and bf8 are the Open Compute Project's formats, not those without infinity and negative zero.
+        const OCP_FP8 = 1 << 48;
+        /// The result of a product of narrow factors comes one wait state later.
+        const LATE_MATRIX_RESULTS = 1 << 49;
+        const HALF_RATE_F64_MATRIX = 1 << 50;
+        /// The result of a conversion into a part of a register is never forwarded, not even from the lowest part.
+        const UNFORWARDED_PARTS = 1 << 51;
 
         /// `v_mad_u64_u32` and `v_mad_i64_i32` must not write a source.
         const MAD64_FORWARDING_BUG = 1 << 32;
@@ -83,7 +90,9 @@ bitflags::bitflags! {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Family {
     Cdna3,
+    Cdna4,
     Rdna3,
+    Rdna35,
 }
 
 impl Family {
@@ -91,7 +100,19 @@ impl Family {
     pub(crate) fn opcodes(self) -> &'static OpcodeTable {
         match self {
             Family::Cdna3 => &encoding::CDNA3,
+            Family::Cdna4 => &encoding::CDNA4,
             Family::Rdna3 => &encoding::RDNA3,
+            Family::Rdna35 => &encoding::RDNA35,
+        }
+    }
+
+    /// AMD's name for the architecture.
+    pub fn name(self) -> &'static str {
+        match self {
+            Family::Cdna3 => "CDNA 3",
+            Family::Cdna4 => "CDNA 4",
+            Family::Rdna3 => "RDNA 3",
+            Family::Rdna35 => "RDNA 3.5",
         }
     }
 }
@@ -136,60 +157,105 @@ macro_rules! features {
     ($($name:ident)*) => { Feature::empty()$(.union(Feature::$name))* };
 }
 
-pub static PROCESSORS: [Processor; 2] = [
-    Processor {
-        name: "gfx942",
-        family: Family::Cdna3,
-        elf_machine: 0x4c,
-        features: features!(
-            AGPRS ALIGNED_VGPRS XNACK SRAMECC SDWA DPP_WAVE_SHIFTS DPP_NEW_BROADCAST PACKED_F32 SCOPE_BITS
-            BUFFER_LOAD_TO_LDS ARCHITECTED_SCRATCH PACKED_WORK_ITEM_IDS KERNARG_PRELOAD NEGATIVE_SCRATCH_OFFSET_BUG
-            FP8_VOP1_BUG ZERO_FLAG_SOURCES FINE_GRAINED_AGENT_ATOMICS
-        ),
-        addressable_sgprs: 102,
-        extra_sgprs: 6,
-        simd_sgprs: Some(800),
-        simd_vgprs: 512,
-        vgpr_granule: 8,
-        vgpr_encoding_granule: 8,
-        waves_per_simd: 8,
-        simds_per_cu: 4,
-        lds_bytes: 64 << 10,
-        lds_granule: 512,
-        constant_bus: 1,
-        global_offsets: -4096..=4095,
-        buffer_offsets: 0..=4095,
-        scalar_offsets: -(1 << 20)..=(1 << 20) - 1,
-        cache_line_bytes: 64,
-        prefetch_bytes: 1024,
-        waits: WaitLayout::GFX9,
-    },
-    Processor {
-        name: "gfx1100",
-        family: Family::Rdna3,
-        elf_machine: 0x41,
-        features: features!(
-            WAVE32 WGP_MODE NULL_REGISTER VOP3_LITERAL DPP8 DPP_ROW_SHARE TRUE16 VOPD STORE_COUNTER ARCHITECTED_SCRATCH
-            PACKED_WORK_ITEM_IDS RANGE_CHECKS_SCALAR_OFFSET ORDERED_MEMORY_MODE VGPR_DEALLOCATION MAD64_FORWARDING_BUG
-            SCRATCH_SWIZZLE_BUG USER_SGPR_INIT_BUG TRAP_BUG TRANS_USE_BUG NULL_BEFORE_M0 PREFETCH_SIZE FAST_CMPX
-            INTERLOCKS
-        ),
-        addressable_sgprs: 106,
-        extra_sgprs: 2,
-        simd_sgprs: None,
-        simd_vgprs: 768,
-        vgpr_granule: 12,
-        vgpr_encoding_granule: 4,
-        waves_per_simd: 16,
-        simds_per_cu: 2,
-        lds_bytes: 64 << 10,
-        lds_granule: 512,
-        constant_bus: 2,
-        global_offsets: -4096..=4095,
-        buffer_offsets: 0..=4095,
-        scalar_offsets: -(1 << 20)..=(1 << 20) - 1,
-        cache_line_bytes: 128,
-        prefetch_bytes: 384,
-        waits: WaitLayout::GFX11,
-    },
+const GFX942: Processor = Processor {
+    name: "gfx942",
+    family: Family::Cdna3,
+    elf_machine: 0x4c,
+    features: features!(
+        AGPRS ALIGNED_VGPRS XNACK SRAMECC SDWA DPP_WAVE_SHIFTS DPP_NEW_BROADCAST PACKED_F32 SCOPE_BITS
+        BUFFER_LOAD_TO_LDS ARCHITECTED_SCRATCH PACKED_WORK_ITEM_IDS KERNARG_PRELOAD NEGATIVE_SCRATCH_OFFSET_BUG
+        FP8_VOP1_BUG ZERO_FLAG_SOURCES FINE_GRAINED_AGENT_ATOMICS
+    ),
+    addressable_sgprs: 102,
+    extra_sgprs: 6,
+    simd_sgprs: Some(800),
+    simd_vgprs: 512,
+    vgpr_granule: 8,
+    vgpr_encoding_granule: 8,
+    waves_per_simd: 8,
+    simds_per_cu: 4,
+    lds_bytes: 64 << 10,
+    lds_granule: 512,
+    constant_bus: 1,
+    global_offsets: -4096..=4095,
+    buffer_offsets: 0..=4095,
+    scalar_offsets: -(1 << 20)..=(1 << 20) - 1,
+    cache_line_bytes: 64,
+    prefetch_bytes: 1024,
+    waits: WaitLayout::GFX9,
+};
+
+const GFX1100: Processor = Processor {
+    name: "gfx1100",
+    family: Family::Rdna3,
+    elf_machine: 0x41,
+    features: features!(
+        WAVE32 WGP_MODE NULL_REGISTER VOP3_LITERAL DPP8 DPP_ROW_SHARE TRUE16 VOPD STORE_COUNTER ARCHITECTED_SCRATCH
+        PACKED_WORK_ITEM_IDS RANGE_CHECKS_SCALAR_OFFSET ORDERED_MEMORY_MODE VGPR_DEALLOCATION MAD64_FORWARDING_BUG
+        SCRATCH_SWIZZLE_BUG USER_SGPR_INIT_BUG TRAP_BUG TRANS_USE_BUG NULL_BEFORE_M0 PREFETCH_SIZE FAST_CMPX
+        INTERLOCKS
+    ),
+    addressable_sgprs: 106,
+    extra_sgprs: 2,
+    simd_sgprs: None,
+    simd_vgprs: 768,
+    vgpr_granule: 12,
+    vgpr_encoding_granule: 4,
+    waves_per_simd: 16,
+    simds_per_cu: 2,
+    lds_bytes: 64 << 10,
+    lds_granule: 512,
+    constant_bus: 2,
+    global_offsets: -4096..=4095,
+    buffer_offsets: 0..=4095,
+    scalar_offsets: -(1 << 20)..=(1 << 20) - 1,
+    cache_line_bytes: 128,
+    prefetch_bytes: 384,
+    waits: WaitLayout::GFX11,
+};
+
+const GFX950: Processor = Processor {
+    name: "gfx950",
+    family: Family::Cdna4,
+    elf_machine: 0x4f,
+    features: GFX942
+        .features
+        .difference(Feature::FP8_VOP1_BUG)
+        .union(features!(OCP_FP8 LATE_MATRIX_RESULTS HALF_RATE_F64_MATRIX UNFORWARDED_PARTS)),
+    lds_bytes: 160 << 10,
+    lds_granule: 1280,
+    ..GFX942
+};
+
+const GFX1101: Processor = Processor {
+    name: "gfx1101",
+    elf_machine: 0x46,
+    features: GFX1100.features.difference(Feature::USER_SGPR_INIT_BUG),
+    ..GFX1100
+};
+
+const GFX1151: Processor = Processor {
+    name: "gfx1151",
+    family: Family::Rdna35,
+    elf_machine: 0x4a,
+    features: GFX1101.features.difference(features!(MAD64_FORWARDING_BUG TRAP_BUG TRANS_USE_BUG)),
+    ..GFX1101
+};
+
+/// A relative of `larger` with two thirds of its vector registers.
+const fn smaller(name: &'static str, elf_machine: u8, larger: Processor) -> Processor {
+    Processor { name, elf_machine, simd_vgprs: 512, vgpr_granule: 8, ..larger }
+}
+
+pub static PROCESSORS: [Processor; 10] = [
+    GFX942,
+    GFX950,
+    GFX1100,
+    GFX1101,
+    smaller("gfx1102", 0x47, GFX1100),
+    smaller("gfx1103", 0x44, GFX1101),
+    smaller("gfx1150", 0x43, GFX1151),
+    GFX1151,
+    smaller("gfx1152", 0x55, GFX1151),
+    smaller("gfx1153", 0x58, GFX1151),
 ];

@@ -2,7 +2,7 @@
 
 use crate::binary::{self, RESULT_BIT};
 use crate::encoding::MNEMONICS;
-use crate::{Counter, Encoding, Feature, Flags, Format, Op, Special, Target, Unused};
+use crate::{Counter, Encoding, Feature, Flags, Format, Op, Special, Target, Traits, Unused};
 
 /// Text puts `src_` before each name.
 pub const SPECIALS: [(Special, &str); 9] = [
@@ -20,6 +20,10 @@ pub const SPECIALS: [(Special, &str); 9] = [
 pub const SELECTS: [&str; 7] = ["BYTE_0", "BYTE_1", "BYTE_2", "BYTE_3", "WORD_0", "WORD_1", "DWORD"];
 pub const UNUSED: [(Unused, &str); 3] =
     [(Unused::Pad, "UNUSED_PAD"), (Unused::SignExtend, "UNUSED_SEXT"), (Unused::Preserve, "UNUSED_PRESERVE")];
+/// What a swap between lanes calls the two bits of its `op_sel`, in the order of the text.
+pub const LANE_SWAP_BITS: [(u8, &str); 2] = [(1, "bound_ctrl"), (0, "fi")];
+/// The data format of a typed buffer access whose text names none.
+pub const DEFAULT_DATA_FORMAT: u8 = 1;
 /// The counters that `s_waitcnt` names.
 pub const COUNTERS: [(Counter, &str); 3] =
     [(Counter::Vm, "vmcnt"), (Counter::Exp, "expcnt"), (Counter::Lgkm, "lgkmcnt")];
@@ -43,7 +47,7 @@ pub fn op_sel_order(op: Op, format: Format) -> impl Iterator<Item = usize> {
     let sources = op.info().srcs[..3].iter().flatten().count();
     let (sources, has_result) = match op {
         Op::V_PERMLANE16_B32 | Op::V_PERMLANEX16_B32 => (2, false),
-        Op::V_CVT_PK_FP8_F32 | Op::V_CVT_PK_BF8_F32 => (2, true),
+        _ if op.is(Traits::RESULT_WORD) && op.info().tied == Some(2) => (2, true),
         _ => (sources, format != Format::Vop3p),
     };
     (0..sources).chain(has_result.then_some(RESULT_BIT))

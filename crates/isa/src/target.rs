@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::RangeInclusive;
 
 use crate::{Accepts, Encoding, Feature, File, Flags, Format, Inst, Op, Operand, PROCESSORS, Processor, Reg};
-use crate::{Traits, Type, Unit};
+use crate::{FACTOR_BITS, Traits, Type, Unit};
 
 /// The state of XNACK or SRAM-ECC that code is built for, numbered as in ELF's `e_flags`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -207,6 +207,10 @@ impl Target {
         match (info.unit, index) {
             (Unit::Global, 0) if inst.srcs[2] != Operand::None => 1,
             (Unit::Buffer, 0) => (inst.mods.flags & (Flags::OFFEN | Flags::IDXEN)).bits().count_ones() as u8,
+            (Unit::Matrix, 0 | 1) if inst.op.is(Traits::CHOOSES_FORMATS) => {
+                // A lane holds 32 elements.
+                FACTOR_BITS.get(inst.factor_formats()[index]).copied().unwrap_or(0)
+            }
             (Unit::Matrix, 2) if info.tied.is_none() => self.def_dwords(inst.op, 0),
             _ => info.srcs[index].map_or(0, |ty| self.dwords(ty)),
         }

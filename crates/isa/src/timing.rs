@@ -145,8 +145,8 @@ impl Timing {
 impl Target {
     fn timing(&self) -> &'static Timing {
         match self.processor.family {
-            Family::Cdna3 => &CDNA3,
-            Family::Rdna3 => &RDNA3,
+            Family::Cdna3 | Family::Cdna4 => &CDNA3,
+            Family::Rdna3 | Family::Rdna35 => &RDNA3,
         }
     }
 
@@ -168,6 +168,9 @@ impl Target {
             | Op::V_MFMA_F32_4X4X4_16B_BF16
             | Op::V_MFMA_I32_4X4X4_16B_I8 => 2,
             Op::V_WMMA_I32_16X16X16_IU4 => 4,
+            Op::V_MFMA_F64_16X16X4_F64 if self.has(Feature::HALF_RATE_F64_MATRIX) => 16,
+            // As with 8-bit factors; narrower ones take half as long.
+            _ if op.is(Traits::CHOOSES_FORMATS) => 2 * u16::from(self.def_dwords(op, 0) / 2).max(4),
             Op::V_MFMA_F32_16X16X4_F32 | Op::V_MFMA_F64_16X16X4_F64 => 8,
             Op::V_MFMA_F32_32X32X2_F32 => 16,
             _ if !self.has(Feature::AGPRS) => 8,

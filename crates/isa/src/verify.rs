@@ -6,7 +6,7 @@ use crate::dpp::NEW_BROADCAST;
 use crate::{
     Accepts, Element, Encoding, Extension, Feature, File, Flags, Format, Inst, Modifiers, Op, Operand, Options,
 };
-use crate::{Bundle, Reg, Select, Special, Target, Traits, Type, Unit, Unused};
+use crate::{Bundle, FACTOR_BITS, Reg, SOURCES, Select, Special, Target, Traits, Type, Unit, Unused};
 
 /// An operand of an instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -57,6 +57,14 @@ pub enum Fault {
     #[error("the halves of the pair use the same register bank")]
     BankConflict,
 }
+
+/// The bits of `op_sel` that choose the part of a register that a conversion reads or writes.
+const PARTS: [(Traits, u8); 4] = [
+    (Traits::SOURCE_WORD, 0b1),
+    (Traits::SOURCE_BYTE, 0b11),
+    (Traits::RESULT_WORD, 0b1000),
+    (Traits::RESULT_BYTE, 0b1100),
+];
 
 type Result = std::result::Result<(), Fault>;
 
@@ -112,7 +120,7 @@ fn check_pair(target: &Target, pair: &[Inst; 2], is_strict: bool) -> Result {
 
 /// The sources as the constant bus counts them: an implied VCC is the whole pair, and so not the same as `vcc_lo`.
 #[inline]
-fn bus_sources(inst: &Inst, is_short: bool) -> [Operand; 4] {
+fn bus_sources(inst: &Inst, is_short: bool) -> [Operand; SOURCES] {
     let (mut srcs, implied) = (inst.srcs, if is_short { 2 } else { 3 });
     if inst.op.info().srcs[implied].is_some_and(Type::is_mask) {
         srcs[implied] = Reg::vcc(2).into();
@@ -133,7 +141,7 @@ pub fn dual_banks(inst: &Inst) -> u16 {
 /// Checks that sources hold at most one literal, and at most `limit` scalar values.
 #[inline]
 fn scalar_reads(srcs: impl IntoIterator<Item = Operand>, limit: u8) -> Result {
-    let (mut seen, mut count, mut has_literal) = ([Operand::None; 8], 0, false);
+    let (mut seen, mut count, mut has_literal) = ([Operand::None; 2 * SOURCES], 0, false);
     for src in srcs {
         let is_scalar = match src {
             Operand::Reg(reg) => reg.file == File::Sgpr && !reg.is_null(),
@@ -217,6 +225,8 @@ impl Check<'_> {
         let is_narrow = ty.total_bits() == 16 || self.encoding.srcs[index].contains(Accepts::HALF);
         let is_modified = self.takes_neg(index) && (mods.neg | mods.abs) >> index & 1 != 0;
         match src {
+            // LLVM encodes a constant for this pair of floats as if it named an SGPR.
+            _ if self.inst.op == Op::V_CVT_SCALEF32_SR_PK_FP4_F32 && index == 0 => false,
             Operand::Literal(bits) if is_narrow => bits >> 16 == 0,
             Operand::Literal(bits) if ty.is_packed() => !Operand::has_inline_spelling(bits, ty),
             Operand::Literal(_) => !(is_modified && ty.bits == 64),
@@ -242,7 +252,8 @@ impl Check<'_> {
             let is_address = self.inst.op.unit().is_memory() && !accepts.contains(Accepts::INLINE);
             return require(self.target.has(Feature::NULL_REGISTER) && !is_address, Fault::Kind(position));
         }
-        require(reg.index & (self.target.alignment(reg.file, dwords) - 1) == 0, Fault::Misaligned(position))?;
+        let is_aligned = reg.index & (self.target.alignment(reg.file, dwords) - 1) == 0;
+        require(is_aligned || self.inst.op == Op::DS_LOAD_B96_TR_B6, Fault::Misaligned(position))?;
         let is_address = matches!(self.format, Format::Global | Format::Scratch);
         let limit = match (reg.file, reg.index) {
             // One of EXEC's codes stands for `off`.
@@ -273,7 +284,7 @@ impl Check<'_> {
         if let Some(index) = tied {
             require([Operand::None, result.into()].contains(&inst.srcs[index]), Fault::NotTied(Position::Src(index)))?;
         }
-        if info.defs[1].is_some_and(|ty| !ty.is_mask()) {
+        if inst.op.is_swap() {
             require(inst.defs[1] == inst.srcs[0], Fault::NotTied(Position::Src(0)))?;
         }
         if !self.is_strict || !self.target.is_early_clobber(inst.op) {
@@ -298,7 +309,10 @@ impl Check<'_> {
             Extension::Typed { format } => self.format == Format::Mtbuf && format < 128,
             Extension::Mfma { cbsz, abid, blgp } => {
                 let has_blgp = self.inst.op.info().tied.is_none();
-                let fits = cbsz < 8 && abid < 16 && blgp < if has_blgp { 8 } else { 1 };
+                let fits = match self.inst.op.is(Traits::CHOOSES_FORMATS) {
+                    true => abid == 0 && usize::from(cbsz.max(blgp)) < FACTOR_BITS.len(),
+                    false => cbsz < 8 && abid < 16 && blgp < if has_blgp { 8 } else { 1 },
+                };
                 self.inst.op.unit() == Unit::Matrix && self.target.has(Feature::AGPRS) && fits
             }
             Extension::Dpp { control, row_mask, bank_mask, fetch_inactive, .. } => {
@@ -361,12 +375,12 @@ impl Check<'_> {
 
     fn vector(&self) -> Result {
         let (op, mods) = (self.inst.op, &self.inst.mods);
-        require(mods.imm == 0, Fault::Immediate(mods.imm))?;
+        require(mods.imm == 0 || (op.is(Traits::TRUTH_TABLE) && mods.imm >> 8 == 0), Fault::Immediate(mods.imm))?;
         if mods.neg | mods.abs | mods.op_sel | mods.omod != 0 || !mods.flags.is_empty() {
             self.vector_modifiers()?;
         }
         let selects = self.format == Format::Vop3p && self.encoding.options.contains(Options::OP_SEL);
-        let holds = match selects && op.unit() != Unit::Matrix {
+        let holds = match selects && (op.unit() != Unit::Matrix || op.is(Traits::SCALED)) {
             true => mods.op_sel_hi & !op_sel_hi_bits(op, self.encoding) == 0,
             false => mods.op_sel_hi == Modifiers::plain(op).op_sel_hi,
         };
@@ -425,6 +439,9 @@ impl Check<'_> {
         let (op, info) = (self.inst.op, self.inst.op.info());
         let is_tied = |index: usize| info.tied == Some(index as u8);
         let result_bit = |holds: bool| u8::from(holds) << RESULT_BIT;
+        if op.is_swap() && self.format == Format::Vop3 {
+            return 0b11;
+        }
         // Without the modifier, a half is still named as a register.
         if self.format.is_short_vector() || !self.encoding.options.contains(Options::OP_SEL) {
             let is_vgpr = |index: usize| self.inst.srcs[index].reg().is_some_and(|reg| reg.file == File::Vgpr);
@@ -435,9 +452,10 @@ impl Check<'_> {
         match op {
             // `fetch_inactive` and `bound_control`.
             Op::V_PERMLANE16_B32 | Op::V_PERMLANEX16_B32 => 0b11,
-            // The byte or the half to write.
-            Op::V_CVT_SR_FP8_F32 | Op::V_CVT_SR_BF8_F32 => 0b1100,
-            Op::V_CVT_PK_FP8_F32 | Op::V_CVT_PK_BF8_F32 => 0b1000,
+            _ if op.is(Traits::SCALED) => 0b11,
+            _ if PARTS.iter().any(|part| op.is(part.0)) => {
+                PARTS.iter().filter(|part| op.is(part.0)).map(|part| part.1).sum()
+            }
             _ if info.unit == Unit::Matrix => 0b100,
             _ if self.format == Format::Vop3p => self.source_bits(|_, _| true),
             _ => {
@@ -493,6 +511,7 @@ impl Check<'_> {
             _ if !op.is(Traits::LOAD | Traits::STORE | Traits::ATOMIC) => Flags::empty(),
             Op::BUFFER_LOAD_U8 | Op::BUFFER_LOAD_I8 | Op::BUFFER_LOAD_U16 | Op::BUFFER_LOAD_I16 => flags,
             Op::BUFFER_LOAD_B32 | Op::BUFFER_LOAD_FORMAT_X => flags,
+            Op::BUFFER_LOAD_B96 | Op::BUFFER_LOAD_B128 if self.target.supports(Op::GLOBAL_LOAD_LDS_B128) => flags,
             _ if op.is(Traits::LOAD) && op.info().tied.is_none() => flags - Flags::LDS,
             _ => flags - Flags::LDS - Flags::TFE,
         }

@@ -19,7 +19,7 @@ pub use function::{Bank, Block, BlockData, Exit, Function, Limits, Phi, Test};
 pub use graph::{Edge, Graph, Graphs, Loop};
 pub use inst::{Arg, FRAME_END, Inst, InstFlags, Opcode, Part, Slot, VReg};
 pub use liveness::{Liveness, Point, Span};
-pub use memory::{Memory, Ordering, Scope, Spaces};
+pub use memory::{Asynchrony, Memory, Ordering, Scope, Spaces};
 pub use operand::Operand;
 pub use program::{Item, ItemKind, Program, ProgramBlock, Usage};
 pub use verify::verify;

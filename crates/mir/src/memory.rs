@@ -32,6 +32,17 @@ pub enum Scope {
     System,
 }
 
+/// A part in a program's own tracking of its loads to LDS.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Asynchrony {
+    /// A load that no later access and no other fence waits for.
+    Load,
+    /// A fence that closes a batch of such loads.
+    Mark,
+    /// A fence that waits for all closed batches but this many of the latest.
+    Wait(u8),
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Memory {
     /// Empty for an instruction that touches no memory, such as `ds_bpermute`.
@@ -49,4 +60,5 @@ pub struct Memory {
     pub invariant: bool,
     /// The address is a multiple of two to this power.
     pub align_log2: u8,
+    pub asynchrony: Option<Asynchrony>,
 }

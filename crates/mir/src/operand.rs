@@ -81,6 +81,7 @@ impl Inst {
             Slot::Src(source) if self.def_count > 0 && self.op().is_some_and(|op| op.info().tied == Some(source)) => {
                 Some(0)
             }
+            Slot::Src(0) if self.op().is_some_and(|op| op.is_swap()) => Some(1),
             Slot::Src(_) | Slot::Def(_) => None,
         }
     }

@@ -178,7 +178,7 @@ impl Verifier<'_> {
             Slot::Def(index @ 0..2) | Slot::Old(index @ 0..2) => {
                 (encoding.defs[usize::from(index)], target.def_dwords(op, index.into()))
             }
-            Slot::Src(index @ 0..4) => {
+            Slot::Src(index @ 0..5) => {
                 let mut shape = wavelift_isa::Inst { mods: inst.mods, ..wavelift_isa::Inst::new(op) };
                 if function.operand(inst, Slot::Src(2)).is_some() {
                     shape.srcs[2] = wavelift_isa::Operand::ZERO;

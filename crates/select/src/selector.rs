@@ -64,7 +64,7 @@ pub struct Selector<'a> {
     /// Bases with a large constant added, by base, constant and block.
     pub moved_bases: FxHashMap<(Arg, Arg, i64, Block), Src>,
     /// The second result of each `div.scale`.
-    pub scale_flags: FxHashMap<Value, Src>,
+    pub second_results: FxHashMap<Value, Src>,
     /// The outputs of the last inline assembly.
     pub asm_outputs: Vec<Args>,
     /// The values whose instruction does an operand's work too, and which should therefore not be folded in turn.
@@ -90,7 +90,7 @@ impl<'a> Selector<'a> {
             needs: Needs::default(),
             block: Body::ENTRY,
             moved_bases: FxHashMap::default(),
-            scale_flags: FxHashMap::default(),
+            second_results: FxHashMap::default(),
             asm_outputs: Vec::new(),
             fused: vec![false; body.value_count()],
             known: KnownBits::compute(kernel.module, kernel.function, body, &shape.loops.order),

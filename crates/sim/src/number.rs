@@ -47,7 +47,7 @@ pub fn power_of_two(exponent: i32) -> f64 {
 /// A binary floating-point format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Format {
-    exponent_bits: u32,
+    pub exponent_bits: u32,
     pub mantissa_bits: u32,
     pub bias: i32,
 }
@@ -57,9 +57,6 @@ impl Format {
     pub const F32: Format = Format { exponent_bits: 8, mantissa_bits: 23, bias: 127 };
     pub const F16: Format = Format { exponent_bits: 5, mantissa_bits: 10, bias: 15 };
     pub const BF16: Format = Format { exponent_bits: 8, mantissa_bits: 7, bias: 127 };
-    /// CDNA 3's 8-bit formats have no infinity and no negative zero, whose code is their one NaN.
-    pub const FP8: Format = Format { exponent_bits: 4, mantissa_bits: 3, bias: 8 };
-    pub const BF8: Format = Format { exponent_bits: 5, mantissa_bits: 2, bias: 16 };
 
     #[inline(always)]
     pub const fn sign(self) -> u64 {
@@ -103,7 +100,7 @@ impl Format {
     }
 
     /// The bits of a finite `value` without its sign, as if the exponent had no upper limit.
-    fn magnitude(self, value: f64, rounding: Rounding) -> u64 {
+    pub fn magnitude(self, value: f64, rounding: Rounding) -> u64 {
         let exponent = (Format::F64.exponent(value.to_bits()) - Format::F64.bias).max(1 - self.bias);
         let scaled = value * power_of_two(self.mantissa_bits as i32 - exponent);
         let rounded = match rounding {
@@ -126,28 +123,6 @@ impl Format {
             _ => self.magnitude(value, rounding).min(largest),
         };
         (sign | magnitude) as u32
-    }
-
-    /// Rounds to an 8-bit format. What is too large becomes the largest number if `saturate`, and otherwise NaN.
-    pub fn round_to_byte(self, value: f32, rounding: Rounding, saturate: bool) -> u32 {
-        let magnitude = if value.is_finite() { self.magnitude(value.into(), rounding) } else { u64::MAX };
-        match magnitude {
-            0 => 0,
-            0x80.. if value.is_nan() || !saturate => 0x80,
-            _ => u32::from(value < 0.0) << 7 | magnitude.min(0x7F) as u32,
-        }
-    }
-
-    /// The value of the low byte of `bits` in an 8-bit format.
-    #[inline(always)]
-    pub fn byte_value(self, bits: u32) -> f32 {
-        let magnitude = bits & 0x7F;
-        let value = if magnitude >> self.mantissa_bits == 0 {
-            magnitude as f32 * power_of_two(1 - self.bias - self.mantissa_bits as i32) as f32
-        } else {
-            f32::from_bits((magnitude << (23 - self.mantissa_bits)) + (((127 - self.bias) as u32) << 23))
-        };
-        if bits & 0xFF == 0x80 { -f32::NAN } else { f32::from_bits(value.to_bits() | (bits & 0x80) << 24) }
     }
 }
 
@@ -298,15 +273,5 @@ mod tests {
         let modes = [Rounding::Nearest, Rounding::Up, Rounding::Down, Rounding::TowardZero];
         assert_eq!(modes.map(|mode| Format::F16.round(-1e9, mode)), [0xFC00, 0xFBFF, 0xFC00, 0xFBFF]);
         assert_eq!(modes.map(|mode| Format::F16.round(1e-9, mode)), [0, 1, 0, 0]);
-    }
-
-    #[test]
-    fn byte_formats_have_the_manual_s_limits() {
-        for (format, largest, smallest) in [(Format::FP8, 240.0, -10), (Format::BF8, 57344.0, -17)] {
-            assert_eq!([format.byte_value(0x7F), format.byte_value(1)], [largest, 2f32.powi(smallest)]);
-            let round = |value, saturate| format.round_to_byte(value, Rounding::Nearest, saturate);
-            assert!((0..256).all(|bits| round(format.byte_value(bits), false) == bits));
-            assert_eq!([round(-1e9, true), round(-1e9, false), round(-1e-9, false)], [0xFF, 0x80, 0]);
-        }
     }
 }

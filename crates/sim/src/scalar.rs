@@ -4,13 +4,16 @@ use std::cmp::Ordering;
 
 use wavelift_isa::{Inst, Op, Op::*, Operand, Reg, Traits, Type};
 
-use crate::Cause;
 use crate::control::{scalar_result, simple};
 use crate::number::{leading_sign_bits, position, relations, sign_extend};
 use crate::program::{Action, Machine};
 use crate::wave::{Scalar, Wave};
+use crate::{Cause, scalar_float};
 
 pub fn prepare(machine: &Machine, inst: &Inst) -> Result<Action, Cause> {
+    if scalar_float::is_float(inst.op) {
+        return scalar_float::prepare(machine, inst);
+    }
     let (op, result) = (inst.op, scalar_result(inst)?);
     let mut sources = [machine.scalar_source(inst, 0)?, machine.scalar_source(inst, 1)?];
     if op.is(Traits::IMMEDIATE) {

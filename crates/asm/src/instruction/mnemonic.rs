@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
-use wavelift_isa::syntax::opcodes_spelled;
-use wavelift_isa::{Encoding, Format, Inst, Op, Target, Unit};
+use wavelift_isa::syntax::{DEFAULT_DATA_FORMAT, opcodes_spelled};
+use wavelift_isa::{Encoding, Extension, Format, Inst, Op, Target, Unit};
 
 use super::modifiers;
 use crate::Result;
@@ -79,6 +79,8 @@ impl Mnemonic {
         let mut inst = Inst::new(self.op);
         if self.is_sdwa {
             inst.mods.extension = modifiers::plain_sdwa(self.op);
+        } else if self.encoding.code.format == Format::Mtbuf {
+            inst.mods.extension = Extension::Typed { format: DEFAULT_DATA_FORMAT };
         }
         inst
     }

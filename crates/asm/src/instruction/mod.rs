@@ -44,7 +44,7 @@ type Slots = SmallVec<[Slot; 6]>;
 /// An instruction as read, before an encoding is chosen.
 struct Statement {
     mnemonic: Mnemonic,
-    operands: SmallVec<[Written; 5]>,
+    operands: SmallVec<[Written; 6]>,
     /// The opcode with the modifiers that follow the operands.
     blank: Inst,
 }
@@ -79,7 +79,7 @@ impl Parser<'_> {
     /// `later` receives the one expression whose value is not yet a number.
     fn statement(&mut self, word: &str, later: &mut Option<Expression>) -> Result<Statement> {
         let mnemonic = Mnemonic::find(&self.target, word)?;
-        let (mut operands, mut blank) = (SmallVec::<[Written; 5]>::new(), mnemonic.blank());
+        let (mut operands, mut blank) = (SmallVec::<[Written; 6]>::new(), mnemonic.blank());
         while !self.cursor.is_at_end() && !self.cursor.sees("::") {
             if let Some(reg) = self.plain_register()? {
                 operands.push(reg);
@@ -119,6 +119,7 @@ impl Statement {
             Format::Mubuf | Format::Mtbuf => return self.existing(&[Src(1), Src(0), Src(3), Src(2)]).collect(),
             Format::Smem if info.srcs[2].is_some() => return self.existing(&[Src(2), Src(0), Offset]).collect(),
             Format::Smem => &[Def(0), Src(0), Offset],
+            _ if op.is(Traits::SCALED) => &[Def(0), Src(0), Src(1), Src(2), Src(3), Src(4)],
             _ if info.defs[1].is_some_and(Type::is_mask) => &[Def(0), Def(1), Src(0), Src(1), Src(2)],
             _ => &[Def(0), Src(0), Src(1), Src(2), Immediate],
         };
@@ -172,7 +173,7 @@ impl Statement {
                 inst.defs[0] = inst.srcs[tied];
             }
         }
-        if info.defs[1].is_some_and(|ty| !ty.is_mask()) {
+        if inst.op.is_swap() {
             inst.defs[1] = inst.srcs[0];
         }
         verify_written(target, &Bundle::One(inst)).map_err(|fault| describe(fault, &slots))?;

@@ -85,6 +85,14 @@ impl Parser<'_> {
                 let bits = order().enumerate().fold(0, |bits, (at, bit)| bits | (listed as u8 >> at & 1) << bit);
                 mods.op_sel = syntax::written_op_sel(op, encoding, bits);
             }
+            "bitop3" if op.is(Traits::TRUTH_TABLE) => mods.imm = self.integer_in(0..=0xff, name)?,
+            "format" if encoding.code.format == Format::Mtbuf => {
+                require(!self.cursor.sees("["), "give the data format as a number")?;
+                mods.extension = Extension::Typed { format: self.integer_in(0..=0x7f, name)? };
+            }
+            _ if let Some((bit, _)) = syntax::LANE_SWAP_BITS.iter().find(|row| op.is_swap() && row.1 == name) => {
+                mods.op_sel |= self.integer_in::<u8>(0..=1, name)? << bit;
+            }
             "op_sel_hi" => mods.op_sel_hi = self.fields(name, 1, sources)? as u8,
             "neg_lo" if is_packed => mods.neg = self.fields(name, 1, sources)? as u8,
             "neg_hi" if is_packed => mods.abs = self.fields(name, 1, sources)? as u8,

@@ -17,7 +17,7 @@ struct Vocabulary {
 
 fn vocabulary(family: Family) -> Vocabulary {
     match family {
-        Family::Cdna3 => Vocabulary {
+        Family::Cdna3 | Family::Cdna4 => Vocabulary {
             hardware_registers: &[
                 (1, "MODE STATUS TRAPSTS HW_ID GPR_ALLOC LDS_ALLOC IB_STS"),
                 (15, "SH_MEM_BASES TBA_LO TBA_HI TMA_LO TMA_HI XCC_ID SQ_PERF_SNAPSHOT_DATA SQ_PERF_SNAPSHOT_DATA1"),
@@ -29,7 +29,7 @@ fn vocabulary(family: Family) -> Vocabulary {
                 (15, "SYSMSG"),
             ],
         },
-        Family::Rdna3 => Vocabulary {
+        Family::Rdna3 | Family::Rdna35 => Vocabulary {
             hardware_registers: &[
                 (1, "MODE STATUS TRAPSTS"),
                 (5, "GPR_ALLOC LDS_ALLOC IB_STS"),

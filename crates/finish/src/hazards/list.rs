@@ -3,7 +3,9 @@
 //! The distances are those of LLVM's hazard recogniser. The rows on zero flags, on `VSKIP` and on loads over store
 //! data come from the table of required wait states in AMD's CDNA 3 manual; LLVM has none for them.
 
-use wavelift_isa::{Extension, Feature, File, Inst, Op, Operand, Reg, Select, Special, Target, Traits, Type, Unit};
+use wavelift_isa::{
+    Extension, FACTOR_BITS, Feature, File, Inst, Op, Operand, Reg, SOURCES, Select, Special, Target, Traits, Type, Unit,
+};
 
 use crate::code::{reads, writes};
 
@@ -35,6 +37,8 @@ bitflags::bitflags! {
         const SETREG = 1 << 17;
         const GETREG = 1 << 18;
         const READS_ZERO_FLAG = 1 << 19;
+        /// A conversion into a part of a register, even the lowest.
+        const WRITES_PART = 1 << 20;
     }
 }
 
@@ -72,10 +76,12 @@ impl Class {
         let mut class = match op {
             Op::V_READLANE_B32 | Op::V_READFIRSTLANE_B32 | Op::V_WRITELANE_B32 => Class::LANE_ACCESS,
             Op::V_PERMLANE16_B32 | Op::V_PERMLANEX16_B32 | Op::V_PERMLANE64_B32 => Class::PERMLANE,
+            Op::V_PERMLANE16_SWAP_B32 | Op::V_PERMLANE32_SWAP_B32 => Class::PERMLANE,
             Op::V_DIV_FMAS_F32 | Op::V_DIV_FMAS_F64 => Class::DIV_FMAS,
             Op::V_FMA_F64 | Op::V_FMAC_F64 => Class::FMA_F64,
             Op::V_FMA_MIXHI_F16 => Class::SHIFTS_RESULT,
-            Op::V_CVT_SR_FP8_F32 | Op::V_CVT_SR_BF8_F32 if mods.op_sel != 0 => Class::SHIFTS_RESULT,
+            _ if op.is(Traits::RESULT_BYTE) && mods.op_sel != 0 => Class::SHIFTS_RESULT,
+            _ if op.is(Traits::RESULT_BYTE | Traits::RESULT_WORD) => Class::WRITES_PART,
             _ if op.is(Traits::DOT) => Class::DOT,
             _ => Class::empty(),
         };
@@ -142,7 +148,7 @@ const fn varying(first: Class, second: Class, reach: u8, distance: fn(&Target, &
 
 /// Processors without interlocks.
 #[rustfmt::skip]
-pub(super) static WAIT_STATES: [Hazard; 23] = [
+pub(super) static WAIT_STATES: [Hazard; 25] = [
     // Scalar registers that the vector ALU writes.
     hazard!(Class::WRITES_SCALAR, Class::VECTOR_MEMORY, 5, |a, b| writes_exec(a) || feeds(a, b, File::Sgpr)),
     hazard!(Class::WRITES_SCALAR, Class::ANY_VALU, 2, |a, b| feeds(a, b, File::Sgpr) || (writes_exec(a) && reads(b, EXEC))),
@@ -150,13 +156,18 @@ pub(super) static WAIT_STATES: [Hazard; 23] = [
     hazard!(Class::WRITES_SCALAR, Class::DIV_FMAS, 4, |a, _| writes(a, VCC)),
     hazard!(Class::WRITES_SCALAR, Class::READS_ZERO_FLAG, 5, |a, _| writes_exec(a) || writes(a, VCC)),
     hazard!(Class::WRITES_SCALAR, Class::DPP, 5, |a, _| writes_exec(a)),
-    hazard!(Class::WRITES_SCALAR, Class::MATRIX, 4, |a, _| writes_exec(a)),
+    hazard!(Class::WRITES_SCALAR, Class::MATRIX.union(Class::PERMLANE), 4, |a, _| writes_exec(a)),
 
     // Vector registers that are not forwarded.
     hazard!(Class::ANY_VALU.union(Class::MEMORY), Class::DPP, 2, |a, b| feeds(a, b, File::Vgpr)),
     hazard!(Class::ANY_VALU, Class::LANE_ACCESS, 1, |a, b| feeds_source(a, b.srcs[0])),
     hazard!(Class::TRANS, Class::VALU_READER, 1, |a, b| b.op.unit() != Unit::Transcendental && feeds(a, b, File::Vgpr)),
     hazard!(Class::SHIFTS_RESULT, Class::VALU_READER, 1, |a, b| touches_result(a, b)),
+    Hazard {
+        needs: Feature::UNFORWARDED_PARTS,
+        ..hazard!(Class::WRITES_PART, Class::VALU_READER, 1, |a, b| touches_result(a, b))
+    },
+    hazard!(Class::VALU_READER, Class::PERMLANE, 2, |a, b| feeds(a, b, File::Vgpr)),
     varying(Class::WIDE_STORE, Class::ANY_VALU, 2, store_data_overwritten),
     hazard!(Class::WIDE_STORE, Class::MEMORY, 1, |a, b| feeds_source(b, a.srcs[1])),
 
@@ -166,8 +177,8 @@ pub(super) static WAIT_STATES: [Hazard; 23] = [
     }),
     hazard!(Class::VALU, Class::MATRIX, 2, |a, b| feeds(a, b, File::Vgpr) || feeds(a, b, File::Agpr)),
     hazard!(Class::DOT, Class::MATRIX, 3, |a, b| feeds(a, b, File::Vgpr)),
-    varying(Class::MATRIX, Class::MATRIX, 19, matrix_reads_matrix_result),
-    varying(Class::MATRIX, Class::VALU.union(Class::MEMORY), 19, matrix_result_touched),
+    varying(Class::MATRIX, Class::MATRIX, 20, matrix_reads_matrix_result),
+    varying(Class::MATRIX, Class::VALU.union(Class::MEMORY), 20, matrix_result_touched),
     varying(Class::MATRIX, Class::VALU.union(Class::MEMORY), 15, accumulator_overwritten),
     hazard!(Class::MATRIX, Class::FMA_F64, 2, |a, _| Engine::of(a) == Engine::Double),
 
@@ -257,7 +268,7 @@ pub(super) fn accumulator_index(inst: &Inst) -> usize {
 fn result_latency(target: &Target, inst: &Inst) -> u8 {
     let passes = target.matrix_passes(inst.op) as u8;
     match Engine::of(inst) {
-        Engine::Narrow => passes + 3,
+        Engine::Narrow => passes + 3 + u8::from(passes > 2 && target.has(Feature::LATE_MATRIX_RESULTS)),
         Engine::Double if passes > 4 => passes + 3,
         Engine::Single | Engine::Double => passes + 2,
     }
@@ -265,30 +276,48 @@ fn result_latency(target: &Target, inst: &Inst) -> u8 {
 
 fn matrix_reads_matrix_result(target: &Target, first: &Inst, second: &Inst) -> u8 {
     let accumulator = accumulator_index(second);
-    if (0..4).any(|index| index != accumulator && feeds_source(first, second.srcs[index])) {
+    if (0..SOURCES).any(|index| index != accumulator && feeds_source(first, second.srcs[index])) {
         return result_latency(target, first);
     }
     if !feeds_source(first, second.srcs[accumulator]) {
         return 0;
     }
     let (passes, is_whole) = (target.matrix_passes(first.op) as u8, first.defs[0] == second.srcs[accumulator]);
+    let is_late = target.has(Feature::LATE_MATRIX_RESULTS);
+    let is_whole = is_whole && (!is_late || keep_pace(target, first, second));
     match (Engine::of(first), Engine::of(second)) {
         (Engine::Double, Engine::Double) if passes == 4 => 4,
         // An accumulator that is exactly the earlier result is forwarded.
         _ if is_whole && passes == 2 => 2,
         _ if is_whole => 0,
-        (Engine::Narrow, _) => passes + 1,
+        (Engine::Narrow, engine) => passes + 1 + u8::from(is_late && (passes > 2 || engine == Engine::Narrow)),
         (_, Engine::Narrow) => 0,
         (Engine::Single, _) => passes,
         (Engine::Double, _) => passes + u8::from(passes > 4),
     }
 }
 
+/// Whether two products take equally many passes. Those that choose their formats take more for 8-bit ones.
+fn keep_pace(target: &Target, first: &Inst, second: &Inst) -> bool {
+    let passes = |inst: &Inst| {
+        let is_narrow = |format: usize| FACTOR_BITS.get(format).is_some_and(|&bits| bits < 8);
+        let is_fast = inst.op.is(Traits::CHOOSES_FORMATS) && inst.factor_formats().into_iter().all(is_narrow);
+        target.matrix_passes(inst.op) >> u8::from(is_fast)
+    };
+    passes(first) == passes(second)
+}
+
 fn matrix_result_touched(target: &Target, first: &Inst, second: &Inst) -> u8 {
     let is_stored = || second.op.unit().is_memory() && first.defs[0].reg().is_some_and(|def| reads(second, def));
     match Engine::of(first) {
         _ if !touches_result(first, second) => 0,
-        Engine::Double if is_stored() => 9 * target.matrix_passes(first.op) as u8 / 4,
+        Engine::Double if is_stored() => {
+            if target.matrix_passes(first.op) > 4 {
+                18
+            } else {
+                9
+            }
+        }
         _ => result_latency(target, first),
     }
 }

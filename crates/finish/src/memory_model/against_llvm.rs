@@ -157,7 +157,10 @@ fn every_access_and_fence_gets_what_llc_gives() {
         writeln!(module, "define i32 @f{index}(ptr addrspace({space}) %p, i32 %x) {{\n{ir}\nret i32 {result}\n}}")
             .unwrap();
     }
-    for (processor, cu_mode) in [("gfx942", true), ("gfx1100", false), ("gfx1100", true)] {
+    let mut families: Vec<_> = wavelift_isa::PROCESSORS.iter().map(Target::new).collect();
+    families.dedup_by_key(|target| target.processor.family);
+    let wgp_modes = families.iter().filter(|target| !target.cu_mode).map(|target| (target.name(), false));
+    for (processor, cu_mode) in families.iter().map(|target| (target.name(), true)).chain(wgp_modes) {
         let mut target = Target::parse(processor).unwrap();
         target.set("cumode", cu_mode).unwrap();
         let mut input = tempfile::tempfile().unwrap();

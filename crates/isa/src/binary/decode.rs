@@ -3,10 +3,11 @@
 use super::layout::{self, Field, Fields, Layout};
 use super::{ACCUMULATOR, DPP8, DPP8_FETCH_INACTIVE, DPP16, HIGH_HALF, LITERAL, RESULT_BIT, SDWA, SPECIALS, VECTOR};
 use super::{
-    Place, def_place, has_sdwa_result, implies_vcc, off_code, op_sel_hi_bits, scalar_code, src_place, tied_half_bit,
+    Place, SCALED_PRODUCTS, TRUTH_TABLE, USES_SCALES, def_place, has_sdwa_result, implies_vcc, off_code,
+    op_sel_hi_bits, scalar_code, src_place, tied_half_bit,
 };
 use crate::{Accepts, Bundle, Encoding, Extension, Feature, File, Flags, Format, Inst, Modifiers, Op, Operand};
-use crate::{Options, Reg, Select, Target, Traits, Unit, Unused};
+use crate::{Options, Reg, SOURCES, Select, Target, Traits, Unit, Unused};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum DecodeError {
@@ -32,6 +33,9 @@ pub fn decode(target: &Target, bytes: &[u8]) -> Result<(Bundle, usize)> {
         let mut y = Decoder::new(target, code, Format::Dualy, &layout::DUAL_Y)?;
         y.fields[Field::Dst] |= !x.fields[Field::Dst] & 1;
         Bundle::Dual([x.finish(&mut dwords)?, y.finish(&mut dwords)?])
+    } else if layout::SCALES.starts(first) {
+        let product = u64::from(dwords.next()?) | u64::from(dwords.next()?) << 32;
+        Bundle::One(Decoder::scaled(target, code, product, layout)?.finish(&mut dwords)?)
     } else {
         Bundle::One(Decoder::new(target, code, *format, layout)?.finish(&mut dwords)?)
     };
@@ -84,7 +88,23 @@ impl<'a> Decoder<'a> {
         Ok(Decoder { target, format, layout, encoding, fields: unpack(layout), inst })
     }
 
+    /// A product with the `prefix` that holds its scales.
+    fn scaled(target: &'a Target, prefix: u64, product: u64, general: &Layout) -> Result<Decoder<'a>> {
+        let unknown = DecodeError::UnknownOpcode(prefix as u32);
+        let mut plain = Decoder::new(target, product, Format::Vop3p, general).map_err(|_| unknown)?;
+        let is_product =
+            general.starts(product as u32) && std::mem::take(&mut plain.fields[Field::Abid]) == USES_SCALES;
+        let &(_, op) = SCALED_PRODUCTS.iter().find(|row| is_product && row.0 == plain.inst.op).ok_or(unknown)?;
+        layout::SCALES.unpack(prefix, &mut plain.fields);
+        Ok(Decoder { encoding: target.encoding(op).ok_or(unknown)?, inst: Inst::new(op), ..plain })
+    }
+
     fn finish(mut self, dwords: &mut Dwords) -> Result<Inst> {
+        if self.inst.op.is(Traits::TRUTH_TABLE) {
+            for (field, first) in TRUTH_TABLE {
+                self.fields[Field::Imm] |= std::mem::take(&mut self.fields[field]) << first;
+            }
+        }
         let extension = self.extension(dwords)?;
         let byte = |field| self.fields[field] as u8;
         self.inst.mods = Modifiers {
@@ -215,7 +235,7 @@ impl<'a> Decoder<'a> {
     fn sources(&mut self, off: [bool; 4], dwords: &mut Dwords) -> Result<()> {
         let is_sdwa = matches!(self.inst.mods.extension, Extension::Sdwa { .. });
         // The width of a global address depends on a later source.
-        for index in (0..4).rev().filter(|&index| !off[index]) {
+        for index in (0..SOURCES).rev().filter(|&index| off.get(index) != Some(&true)) {
             let accepts = self.encoding.src(index, self.inst.long || is_sdwa);
             if accepts.is_empty() {
                 continue;

@@ -2,7 +2,9 @@
 
 use super::layout::{self, Field, Fields};
 use super::{ACCUMULATOR, DPP8, DPP8_FETCH_INACTIVE, DPP16, HIGH_HALF, LITERAL, RESULT_BIT, SDWA, SPECIALS, VECTOR};
-use super::{Place, def_place, implies_vcc, off_code, op_sel_hi_bits, scalar_code, src_place};
+use super::{
+    Place, TRUTH_TABLE, USES_SCALES, def_place, implies_vcc, off_code, op_sel_hi_bits, scalar_code, src_place,
+};
 use crate::{Accepts, Code, Encoding, Extension, Fault, Feature, File, Format, Inst, Operand, Reg, Target, Traits};
 
 /// Appends the code of `inst`.
@@ -12,6 +14,10 @@ pub fn encode(target: &Target, inst: &Inst, out: &mut Vec<u8>) -> Result<(), Fau
     let mut fields = gather(target, inst, encoding, code);
     let extension = extension_dword(target, inst, code.format, &mut fields);
     let layout = layout::layout(target, inst.op, code.format);
+    if inst.op.is(Traits::SCALED) {
+        out.extend_from_slice(&layout::SCALES.pack(&fields).to_le_bytes());
+        fields[Field::Abid] = USES_SCALES;
+    }
     let end = out.len() + 4 * layout.dwords;
     out.extend_from_slice(&layout.pack(&fields).to_le_bytes());
     out.truncate(end);
@@ -45,7 +51,8 @@ pub fn encoded_size(target: &Target, inst: &Inst) -> usize {
     let is_extended =
         matches!(inst.mods.extension, Extension::Sdwa { .. } | Extension::Dpp { .. } | Extension::Dpp8 { .. });
     let dwords = layout::layout(target, inst.op, encoding.code(inst.long).format).dwords;
-    4 * (dwords + usize::from(is_extended || inst.literal().is_some()))
+    let prefix = if inst.op.is(Traits::SCALED) { layout::SCALES.dwords } else { 0 };
+    4 * (prefix + dwords + usize::from(is_extended || inst.literal().is_some()))
 }
 
 #[inline]
@@ -91,6 +98,9 @@ fn gather(target: &Target, inst: &Inst, encoding: &Encoding, Code { format, numb
     match format {
         Format::Vop3 if inst.op.is(Traits::WRITES_EXEC) && encoding.defs[0] == Accepts::empty() => {
             fields[Field::Dst] = Reg::EXEC_INDEX.into();
+        }
+        Format::Vop3 if inst.op.is(Traits::TRUTH_TABLE) => {
+            TRUTH_TABLE.into_iter().for_each(|(field, first)| fields[field] = mods.imm as u32 >> first);
         }
         Format::Vop3p => fields[Field::OpSelHi] = (mods.op_sel_hi | !op_sel_hi_bits(inst.op, encoding)).into(),
         Format::Flat | Format::Global | Format::Scratch => {

@@ -13,6 +13,7 @@ pub(super) enum Field {
     Src1,
     Src2,
     Src3,
+    Src4,
     Imm,
     /// [`Flags`](crate::Flags), bit for bit.
     Bits,
@@ -119,6 +120,12 @@ impl Layout {
         Layout { mask: self.mask | 3 << at, blank: self.blank | segment << at, ..self }
     }
 
+    /// Whether code that starts with `dword` is of this format.
+    #[inline]
+    pub fn starts(&self, dword: u32) -> bool {
+        (dword ^ self.blank as u32) & self.mask == 0
+    }
+
     #[inline]
     pub fn pack(&self, fields: &Fields) -> u64 {
         let bits = |span: &Span| u64::from(fields[span.field] >> span.from & span.mask()) << span.at;
@@ -142,7 +149,7 @@ impl Layout {
 use Field::{
     Abid, Abs, BankMask, Blgp, BoundControl, CarryOut, Cbsz, DataFormat, DppControl, Dst, DstSelect, DstUnused,
     FetchInactive, HasImm, HasRegister, Imm, MovedSrc0, Neg, Omod, OpSel, OpSelHi, Opcode, RowMask, SignExtend, Src0,
-    Src0Select, Src1, Src1Select, Src2, Src3,
+    Src0Select, Src1, Src1Select, Src2, Src3, Src4,
 };
 
 #[rustfmt::skip]
@@ -187,6 +194,10 @@ mod table {
         span(Dst, 0, 8), span(Cbsz, 8, 3), span(Abid, 11, 4), accumulator(Dst, 15), accumulator(Src2, 15),
         span(Opcode, 16, 7), span(Src0, 32, 9), span(Src1, 41, 9), span(Src2, 50, 9), accumulator(Src0, 59),
         accumulator(Src1, 60), span(Blgp, 61, 3),
+    ]);
+    /// The two dwords before a scaled product.
+    pub const SCALES: Layout = Layout::new(2, 0xd3ac, 16, &[
+        span(OpSel, 11, 2), span(Src3, 32, 9), span(Src4, 41, 9), span(OpSelHi, 59, 2),
     ]);
     pub const DUAL_X: Layout = Layout::new(2, 0b11_0010, 6, &[
         span(Src0, 0, 9), span(Src1, 9, 8), span(Opcode, 22, 4), span(Dst, 56, 8),
@@ -286,7 +297,7 @@ mod table {
     ]);
 }
 
-pub(super) use table::{DPP8, DPP16, DUAL_X, DUAL_Y, LONG_DPP16, SDWA, SDWA_COMPARE};
+pub(super) use table::{DPP8, DPP16, DUAL_X, DUAL_Y, LONG_DPP16, SCALES, SDWA, SDWA_COMPARE};
 
 /// A family's formats.
 pub(super) struct Layouts {
@@ -311,15 +322,15 @@ impl Layouts {
     #[inline]
     fn of(target: &Target) -> &'static Layouts {
         match target.processor.family {
-            Family::Cdna3 => &table::CDNA3,
-            Family::Rdna3 => &table::RDNA3,
+            Family::Cdna3 | Family::Cdna4 => &table::CDNA3,
+            Family::Rdna3 | Family::Rdna35 => &table::RDNA3,
         }
     }
 }
 
 /// The format of the instruction that starts with `dword`, and a layout that is right about its opcode.
 pub(super) fn recognise(target: &Target, dword: u32) -> Option<&'static (Format, Layout)> {
-    Layouts::of(target).formats.iter().find(|(_, layout)| (dword ^ layout.blank as u32) & layout.mask == 0)
+    Layouts::of(target).formats.iter().find(|(_, layout)| layout.starts(dword))
 }
 
 /// The layout of `op` in `format`, which the target's opcode table must give it.
@@ -327,7 +338,7 @@ pub(super) fn recognise(target: &Target, dword: u32) -> Option<&'static (Format,
 pub(super) fn layout(target: &Target, op: Op, format: Format) -> &'static Layout {
     let layouts = Layouts::of(target);
     match format {
-        Format::Vop3 if op.info().defs[1].is_some() => &layouts.vop3_with_carry,
+        Format::Vop3 if op.info().defs[1].is_some() && !op.is_swap() => &layouts.vop3_with_carry,
         Format::Vop3p if op.unit() == Unit::Matrix && target.has(Feature::AGPRS) => &table::MFMA,
         _ => &layouts.formats[usize::from(layouts.positions[format as usize])].1,
     }

@@ -38,6 +38,17 @@ const SPECIALS: [(Special, u32); 9] = [
     (Special::LdsDirect, 254),
 ];
 
+/// Each product that has a scaled form, with that form.
+const SCALED_PRODUCTS: [(Op, Op); 2] = [
+    (Op::V_MFMA_F32_16X16X128_F8F6F4, Op::V_MFMA_SCALE_F32_16X16X128_F8F6F4),
+    (Op::V_MFMA_F32_32X32X64_F8F6F4, Op::V_MFMA_SCALE_F32_32X32X64_F8F6F4),
+];
+/// The `abid` that makes a product heed the scales before it.
+const USES_SCALES: u32 = 1;
+
+/// The fields that hold a truth table, each with the first of its bits.
+const TRUTH_TABLE: [(Field, u32); 3] = [(Field::Neg, 0), (Field::Abs, 3), (Field::Omod, 6)];
+
 /// The bit of `op_sel` that belongs to the result.
 pub const RESULT_BIT: usize = 3;
 
@@ -77,10 +88,10 @@ fn src_place(op: Op, encoding: &Encoding, format: Format, index: usize) -> Place
         Place::Literal
     } else if info.srcs[index].is_some_and(|ty| ty.is_mask()) && (implies_vcc(format) || index == 3) {
         Place::Vcc
-    } else if index == 2 && implies_vcc(format) {
+    } else if index == 2 && (implies_vcc(format) || format == Format::Sop2) {
         Place::Field(Field::Src1)
     } else {
-        Place::Field([Field::Src0, Field::Src1, Field::Src2, Field::Src3][index])
+        Place::Field([Field::Src0, Field::Src1, Field::Src2, Field::Src3, Field::Src4][index])
     }
 }
 
@@ -98,6 +109,9 @@ fn off_code(target: &Target) -> u32 {
 
 /// The bits of a VOP3P instruction's `op_sel_hi` that belong to a source. The others are ones in the code.
 pub(crate) fn op_sel_hi_bits(op: Op, encoding: &Encoding) -> u8 {
+    if op.is(Traits::SCALED) {
+        return 0b11;
+    }
     let has_field = op.is(Traits::PACKED) || encoding.options.contains(Options::OP_SEL);
     if has_field { (1 << op.info().srcs[..3].iter().flatten().count()) - 1 } else { 0 }
 }

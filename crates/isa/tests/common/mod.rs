@@ -6,6 +6,8 @@ use wavelift_isa::{Select, Special, Target, Traits, Type, Unit, Unused, encode, 
 
 pub fn targets() -> Vec<Target> {
     let mut targets: Vec<_> = wavelift_isa::PROCESSORS.iter().map(Target::new).collect();
+    // The processors of a family share their encodings.
+    targets.dedup_by_key(|target| target.processor.family);
     for mut target in targets.clone().into_iter().filter(|target| target.has(Feature::WAVE32)) {
         target.set("wavefrontsize64", true).unwrap();
         targets.push(target);
@@ -110,7 +112,7 @@ impl Random<'_> {
             let Some(ty) = info.defs[index] else { continue };
             inst.defs[index] = self.operand(encoding.defs[index], self.target.def_dwords(op, index), ty);
         }
-        for index in (0..4).rev() {
+        for index in (0..wavelift_isa::SOURCES).rev() {
             let Some(ty) = info.srcs[index] else { continue };
             let accepts = encoding.src(index, long || form == Form::Sdwa);
             inst.srcs[index] = self.operand(accepts, self.target.src_dwords(&inst, index), ty);
@@ -163,6 +165,9 @@ impl Random<'_> {
         match form {
             Form::Plain if self.target.encoding(op).unwrap().code.format == Format::Mtbuf => {
                 Extension::Typed { format: self.rng.u8(..128) }
+            }
+            Form::Plain if op.is(Traits::CHOOSES_FORMATS) && self.rng.u8(..8) > 0 => {
+                Extension::Mfma { cbsz: self.rng.u8(..5), abid: 0, blgp: self.rng.u8(1..5) }
             }
             Form::Plain if op.unit() == Unit::Matrix && self.rng.bool() => {
                 Extension::Mfma { cbsz: self.rng.u8(1..8), abid: self.rng.u8(..16), blgp: self.rng.u8(..8) }

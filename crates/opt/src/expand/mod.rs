@@ -32,7 +32,7 @@ struct Expander<'a> {
 }
 
 pub fn expand(context: &Context, body: &mut Body) -> Result<(), Error> {
-    if body.placed().all(|value| is_native(body, body[value].op, body.ty(value), body.operands(value))) {
+    if body.placed().all(|value| is_native(context, body, body[value].op, body.ty(value), body.operands(value))) {
         return Ok(());
     }
     let order = Dominators::compute(body).reverse_post_order;
@@ -62,7 +62,7 @@ fn is_odd(ty: Type) -> bool {
 }
 
 /// Whether selection takes the operation as it is.
-fn is_native(body: &Body, op: Op, ty: Type, operands: &[Value]) -> bool {
+fn is_native(context: &Context, body: &Body, op: Op, ty: Type, operands: &[Value]) -> bool {
     let is_foreign = |ty: Type| is_odd(ty) || ty.is_pointer() && ty.element_bits() > 128;
     if is_foreign(ty) || operands.iter().any(|&operand| is_foreign(body.ty(operand))) {
         return false;
@@ -77,6 +77,9 @@ fn is_native(body: &Body, op: Op, ty: Type, operands: &[Value]) -> bool {
         Op::UMulHigh | Op::SMulHigh => ty == Type::I32,
         Op::UDiv | Op::SDiv | Op::URem | Op::SRem | Op::FDiv | Op::FRem | Op::PtrToInt | Op::IntToPtr => false,
         Op::FAdd | Op::FSub | Op::FMul | Op::FNeg | Op::FCmp(_) => is_hardware_float(from),
+        Op::FpTrunc if ty == Type::BF16 => {
+            from == Type::F32 && context.target.supports(wavelift_isa::Op::V_CVT_PK_BF16_F32)
+        }
         Op::FpExt | Op::FpTrunc => {
             is_hardware_float(from) && is_hardware_float(ty) && (from == Type::F32 || ty == Type::F32)
         }
@@ -113,7 +116,7 @@ impl<'a> Emit<'a> for Expander<'a> {
         if let Some(constant) = fold(self.context.function, self.out.body, inst.op, inst.ty, operands) {
             return constant;
         }
-        if !is_native(self.out.body, inst.op, inst.ty, operands) {
+        if !is_native(self.context, self.out.body, inst.op, inst.ty, operands) {
             return self.lower(inst, operands).unwrap_or_else(|| self.refuse(inst, operands));
         }
         let value = self.out.push(inst, operands);
@@ -127,7 +130,7 @@ impl Expander<'_> {
         let body = &mut *self.out.body;
         body.resolve_operands(value);
         let inst = body[value];
-        if is_native(body, inst.op, inst.ty, body.operands(value)) {
+        if is_native(self.context, body, inst.op, inst.ty, body.operands(value)) {
             self.known.update(body, value);
             return self.out.keep(value);
         }

@@ -1,8 +1,8 @@
-//! Buffer intrinsics, and those that take an LDS address in M0.
+//! Buffer intrinsics, and those that access LDS in ways that no plain load does.
 
 use wavelift_ir::{AddressSpace, AtomicOp, Body, Intrinsic, Op, Value};
 use wavelift_isa::{Feature, Flags, Op as Hw, Operand, Unit};
-use wavelift_mir::{Arg, Bank, Memory, Spaces};
+use wavelift_mir::{Arg, Asynchrony, Bank, Memory, Opcode, Spaces};
 
 use super::opcodes::{self, Width};
 use super::{Address, Data};
@@ -40,7 +40,7 @@ impl Form {
         let kind = match intrinsic {
             RawPtrBufferLoad | StructPtrBufferLoad | SBufferLoad => Kind::Load,
             RawPtrAtomicBufferLoad | StructPtrAtomicBufferLoad => Kind::AtomicLoad,
-            RawPtrBufferLoadLds | StructPtrBufferLoadLds => Kind::LoadToLds,
+            RawPtrBufferLoadLds | RawPtrBufferLoadAsyncLds | StructPtrBufferLoadLds => Kind::LoadToLds,
             RawPtrBufferStore | StructPtrBufferStore => Kind::Store,
             RawPtrBufferLoadFormat | StructPtrBufferLoadFormat => Kind::Formatted { is_store: false },
             RawPtrBufferStoreFormat | StructPtrBufferStoreFormat => Kind::Formatted { is_store: true },
@@ -98,7 +98,16 @@ impl Selector<'_> {
         let operands = self.body.operands(value);
         let form = match intrinsic {
             Intrinsic::MakeBufferRsrc => return self.make_resource(value),
-            Intrinsic::GlobalLoadLds => return self.global_load_to_lds(value),
+            Intrinsic::GlobalLoadLds | Intrinsic::GlobalLoadAsyncLds => return self.global_load_to_lds(value),
+            Intrinsic::Asyncmark => return self.track_loads_to_lds(Asynchrony::Mark),
+            Intrinsic::WaitAsyncmark => {
+                let latest = self.immediate(value, 0)?.try_into().unwrap_or(u8::MAX);
+                return self.track_loads_to_lds(Asynchrony::Wait(latest));
+            }
+            Intrinsic::DsReadTr4B64 => return self.load_transposed(value, Hw::DS_LOAD_B64_TR_B4),
+            Intrinsic::DsReadTr6B96 => return self.load_transposed(value, Hw::DS_LOAD_B96_TR_B6),
+            Intrinsic::DsReadTr8B64 => return self.load_transposed(value, Hw::DS_LOAD_B64_TR_B8),
+            Intrinsic::DsReadTr16B64 => return self.load_transposed(value, Hw::DS_LOAD_B64_TR_B16),
             Intrinsic::DsAppend => return self.count_lanes_in_lds(value, Hw::DS_APPEND),
             Intrinsic::DsConsume => return self.count_lanes_in_lds(value, Hw::DS_CONSUME),
             _ => Form::of(intrinsic)?,
@@ -143,12 +152,12 @@ impl Selector<'_> {
                 Some(())
             }
             Kind::LoadToLds => {
-                let op = opcodes::load(Unit::Buffer, lds_load_width(self.immediate(value, 2)?)?);
+                let op = opcodes::load(Unit::Buffer, self.lds_load_width(value)?);
                 let voffset = self.word(operands[form.vector_offset()]);
                 let mut address = self.buffer_operands(form, operands, policy, voffset);
                 (address.offset, address.flags) =
                     (self.immediate(value, operands.len() - 2)? as i32, address.flags | Flags::LDS);
-                self.load_to_lds(op, address, operands[1], volatile)
+                self.load_to_lds(value, op, address, volatile)
             }
         }
     }
@@ -215,34 +224,64 @@ impl Selector<'_> {
     }
 
     fn global_load_to_lds(&mut self, value: Value) -> Option<()> {
-        let op = match lds_load_width(self.immediate(value, 2)?)? {
+        let op = match self.lds_load_width(value)? {
             Width::Byte(_) => Hw::GLOBAL_LOAD_LDS_U8,
             Width::Short(_) => Hw::GLOBAL_LOAD_LDS_U16,
-            Width::Dwords(_) => Hw::GLOBAL_LOAD_LDS_B32,
+            Width::Dwords(1) => Hw::GLOBAL_LOAD_LDS_B32,
+            Width::Dwords(3) => Hw::GLOBAL_LOAD_LDS_B96,
+            Width::Dwords(_) => Hw::GLOBAL_LOAD_LDS_B128,
         };
         // The instruction's offset moves both addresses, so none of the pointer can go there.
         let (pointer, policy) = (self.src(self.body.operand(value, 0)), self.immediate(value, 4)?);
         let (vector, offset) = (self.out.tuple(pointer.args(), Bank::Vector), self.immediate(value, 3)? as i32);
         let address = Address { vector, offset, flags: self.policy_flags(policy), ..Address::default() };
-        self.load_to_lds(op, address, self.body.operand(value, 1), policy & VOLATILE != 0)
+        self.load_to_lds(value, op, address, policy & VOLATILE != 0)
     }
 
-    fn load_to_lds(&mut self, op: Hw, address: Address, destination: Value, volatile: bool) -> Option<()> {
+    fn load_to_lds(&mut self, value: Value, op: Hw, address: Address, volatile: bool) -> Option<()> {
         let target = self.out.target;
         (target.has(Feature::BUFFER_LOAD_TO_LDS) && target.offset_range(op, false).contains(&address.offset))
             .then_some(())?;
-        let memory = Memory { spaces: Spaces::GLOBAL | Spaces::LDS, volatile, ..Memory::default() };
-        let m0 = Some(self.word(destination));
+        let is_asynchronous = matches!(
+            self.body[value].op,
+            Op::Intrinsic(Intrinsic::RawPtrBufferLoadAsyncLds | Intrinsic::GlobalLoadAsyncLds)
+        );
+        let asynchrony = is_asynchronous.then_some(Asynchrony::Load);
+        let memory = Memory { spaces: Spaces::GLOBAL | Spaces::LDS, volatile, asynchrony, ..Memory::default() };
+        let m0 = Some(self.word(self.body.operand(value, 1)));
         self.access(op, &address, Data { m0, ..Data::default() }, memory);
         Some(())
     }
-}
 
-fn lds_load_width(bytes: u32) -> Option<Width> {
-    match bytes {
-        1 => Some(Width::Byte(false)),
-        2 => Some(Width::Short(false)),
-        4 => Some(Width::Dwords(1)),
-        _ => None,
+    fn lds_load_width(&self, value: Value) -> Option<Width> {
+        match self.immediate(value, 2)? {
+            1 => Some(Width::Byte(false)),
+            2 => Some(Width::Short(false)),
+            4 => Some(Width::Dwords(1)),
+            bytes @ (12 | 16) if self.out.target.supports(Hw::GLOBAL_LOAD_LDS_B128) => {
+                Some(Width::Dwords(bytes as usize / 4))
+            }
+            _ => None,
+        }
+    }
+
+    /// A mark or a wait is a fence, so that no access is scheduled across it.
+    fn track_loads_to_lds(&mut self, part: Asynchrony) -> Option<()> {
+        self.out.target.has(Feature::BUFFER_LOAD_TO_LDS).then_some(())?;
+        let mut inst = self.out.begin_pseudo(Opcode::Fence);
+        inst.memory = Memory { spaces: Spaces::all(), asynchrony: Some(part), ..Memory::default() };
+        self.out.push(inst);
+        Some(())
+    }
+
+    fn load_transposed(&mut self, value: Value, op: Hw) -> Option<()> {
+        let (pointer, result_dwords) = (self.body.operand(value, 0), self.out.target.def_dwords(op, 0).into());
+        (self.body.ty(value).bits() as usize == 32 * result_dwords).then_some(())?;
+        let memory =
+            Memory { spaces: Spaces::LDS, object: self.object_of(pointer), align_log2: 3, ..Memory::default() };
+        let address = self.address(Unit::Lds, pointer, 0);
+        let result = self.access(op, &address, Data { result_dwords, ..Data::default() }, memory);
+        self.define(value, &result);
+        Some(())
     }
 }

@@ -49,6 +49,7 @@ fn describe(access: Access, flags: Flags, spaces: Spaces) -> Memory {
         nontemporal: flags.contains(Flags::NONTEMPORAL),
         invariant: flags.contains(Flags::INVARIANT) && access.is_plain(),
         align_log2: access.align_log2,
+        asynchrony: None,
     }
 }
 

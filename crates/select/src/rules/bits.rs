@@ -171,7 +171,7 @@ impl Selector<'_> {
             let (low, high) = (self.word(elements[0]), self.word(elements[1]));
             return Some(self.out.salu(Hw::S_PACK_LL_B32_B16, low, high));
         }
-        self.round_into_high_half(elements[1], low).or_else(|| {
+        self.round_pair(elements).or_else(|| self.round_into_high_half(elements[1], low)).or_else(|| {
             let is_clean = low.byte == 0 && low.rest == Rest::Zeros && low.dword.reg().is_some();
             (is_clean && high.byte == 0 && high.dword.reg().is_some())
                 .then(|| self.out.valu(Hw::V_LSHL_OR_B32, &[high.dword, Arg::Const(16), low.dword]))

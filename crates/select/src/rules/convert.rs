@@ -122,6 +122,10 @@ impl Selector<'_> {
             (Op::FpExt, Type::F16, Type::F32) => Hw::V_CVT_F32_F16,
             (Op::FpExt, Type::F32, Type::F64) => Hw::V_CVT_F64_F32,
             (Op::FpTrunc, Type::F32, Type::F16) => return Some(self.round_to_half(source, None).into()),
+            (Op::FpTrunc, Type::F32, Type::BF16) => {
+                let srcs = [self.float_source(source), 0.into()];
+                return Some(self.out.valu_wide(Hw::V_CVT_PK_BF16_F32, &srcs));
+            }
             (Op::FpTrunc, Type::F64, Type::F32) => Hw::V_CVT_F32_F64,
             (Op::FpToSi, Type::F32, Type::I32) => Hw::V_CVT_I32_F32,
             (Op::FpToUi, Type::F32, Type::I32) => Hw::V_CVT_U32_F32,
@@ -140,6 +144,19 @@ impl Selector<'_> {
             _ if op == Op::FpToUi && !self.is_divergent(value) => self.out.scalar(result.low()).into(),
             _ => result,
         })
+    }
+
+    /// If both elements are floats rounded for this use alone, rounds them at once.
+    pub fn round_pair(&mut self, elements: &[Value]) -> Option<Arg> {
+        let &[low, high] = elements else { return None };
+        let op = if self.body.ty(low) == Type::BF16 { Hw::V_CVT_PK_BF16_F32 } else { Hw::V_CVT_PK_F16_F32 };
+        let float = |element: Value| {
+            let is_rounded = self.body[element].op == Op::FpTrunc && self.is_foldable(element);
+            is_rounded.then(|| self.body.operand(element, 0)).filter(|&float| self.body.ty(float) == Type::F32)
+        };
+        self.out.target.supports(op).then_some(())?;
+        let srcs = [float(low)?, float(high)?].map(|float| self.float_source(float));
+        Some(self.out.valu_wide(op, &srcs).low())
     }
 
     /// The high dword of the flat addresses of LDS or of private memory.

@@ -41,6 +41,7 @@ fn plain_opcode(intrinsic: Intrinsic) -> Option<Hw> {
         MulU24 => Hw::V_MUL_U32_U24,
         MulhiI24 => Hw::V_MUL_HI_I32_I24,
         MulhiU24 => Hw::V_MUL_HI_U32_U24,
+        PrngB32 => Hw::V_PRNG_B32,
         Perm => Hw::V_PERM_B32,
         Alignbyte => Hw::V_ALIGNBYTE_B32,
         Lerp => Hw::V_LERP_U8,
@@ -146,13 +147,14 @@ impl Selector<'_> {
             Wavefrontsize => self.out.target.wave_size().into(),
             Groupstaticsize => self.needs.lds_bytes.into(),
             DivScale => self.divide_scale(value)?,
-            DivScaleFlag => *self.scale_flags.get(&operands[0])?,
+            DivScaleFlag | SwappedSource => *self.second_results.get(&operands[0])?,
             DivFmas => self.one_instruction(
                 [Hw::V_DIV_FMAS_F32, Hw::V_DIV_FMAS_F64][self.float_width(value)?.checked_sub(1)?],
                 value,
             )?,
             Sudot4 => self.mixed_dot(Hw::V_DOT4_I32_IU8, value, [1, 3, 4, 5], signs(self)?)?,
             Sudot8 => self.mixed_dot(Hw::V_DOT8_I32_IU4, value, [1, 3, 4, 5], signs(self)?)?,
+            Bitop3 => self.truth_table(value)?,
             AddrspacecastNonnull => self.cast_pointer(value, operands[0], true)?,
             IsShared | IsPrivate => {
                 let aperture =
@@ -160,7 +162,7 @@ impl Selector<'_> {
                 let high = self.src(operands[0]).top();
                 self.out.valu_wide(Hw::V_CMP_EQ_U32, &[aperture.into(), high.into()])
             }
-            _ => return self.convert_fp8(value, intrinsic),
+            _ => return self.convert_fp8(value, intrinsic).or_else(|| self.convert_scaled(value, intrinsic)),
         })
     }
 
@@ -178,6 +180,19 @@ impl Selector<'_> {
         (dwords(self.body.ty(value)) == target.def_dwords(op, 0)).then_some(())?;
         let extras = Extras { clamp: self.immediate(value, srcs.len()) == Some(1), ..Extras::default() };
         Some(self.out.valu_with(op, &srcs, extras).0)
+    }
+
+    fn truth_table(&mut self, value: Value) -> Option<Src> {
+        matches!(self.body.ty(value), Type::I16 | Type::I32).then_some(())?;
+        let srcs = [0, 1, 2].map(|index| self.word(self.body.operand(value, index)));
+        let (result, table) = (self.out.valu(Hw::V_BITOP3_B32, &srcs), self.immediate(value, 3)? & 0xff);
+        self.set_last_immediate(table as i32);
+        Some(result.into())
+    }
+
+    fn set_last_immediate(&mut self, imm: i32) {
+        let block = self.out.block;
+        self.out.function.blocks[block].insts.last_mut().into_iter().for_each(|inst| inst.mods.imm = imm);
     }
 
     /// A dot product that takes the signedness of its factors in `neg`. `at` places its sources and its clamp bit.
@@ -201,7 +216,7 @@ impl Selector<'_> {
         let scaled = if self.immediate(value, 2)? == 1 { numerator } else { denominator };
         let extras = Extras { wants_carry: true, ..Extras::default() };
         let (result, flag) = self.out.valu_with(op, &[scaled, denominator, numerator], extras);
-        self.scale_flags.insert(value, flag);
+        self.second_results.insert(value, flag);
         Some(result)
     }
 
@@ -283,8 +298,7 @@ impl Selector<'_> {
         let ready = self.out.ready(op, source.as_slice());
         let result = self.out.new_regs(Bank::Scalar, self.out.target.def_dwords(op, 0).into());
         self.out.emit_into(ready, &result, InstFlags::empty());
-        let block = self.out.block;
-        self.out.function.blocks[block].insts.last_mut().into_iter().for_each(|inst| inst.mods.imm = imm);
+        self.set_last_immediate(imm);
         result
     }
 

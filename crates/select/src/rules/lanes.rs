@@ -23,6 +23,8 @@ impl Selector<'_> {
                 let mask = self.stored(operands[0]);
                 mask.get(..self.out.exec().len())?.iter().map(|&dword| self.out.scalar(dword)).collect()
             }
+            Permlane16Swap => self.swap_lanes(value, Hw::V_PERMLANE16_SWAP_B32)?,
+            Permlane32Swap => self.swap_lanes(value, Hw::V_PERMLANE32_SWAP_B32)?,
             DsBpermute | DsPermute | DsSwizzle => Args::from_elem(self.through_lds_unit(value, intrinsic)?, 1),
             Readfirstlane | Readlane | Writelane | UpdateDpp | MovDpp | MovDpp8 | Permlane16 | Permlanex16
             | Permlane64
@@ -42,6 +44,24 @@ impl Selector<'_> {
         };
         self.define(value, &result);
         Some(())
+    }
+
+    /// Exchanges lanes of two registers in place. Returns the new first; the new second is the second result.
+    fn swap_lanes(&mut self, value: Value, op: Hw) -> Option<Args> {
+        let [first, second] = [0, 1].map(|index| {
+            // An undefined operand still needs a register of its own.
+            let dword = Some(self.word(self.body.operand(value, index))).filter(|&dword| dword != Arg::Undef);
+            self.out.in_bank(dword.unwrap_or(Arg::Const(0)), Bank::Vector)
+        });
+        let (results, mut inst) = (self.out.new_regs(Bank::Vector, 2), self.out.begin(op));
+        inst.mods.op_sel = (self.immediate(value, 2)? | self.immediate(value, 3)? << 1) as u8;
+        let slots = [Slot::Def(0), Slot::Def(1), Slot::Src(0), Slot::Src(1)];
+        for (slot, dword) in slots.into_iter().zip([results[0], results[1], second, first]) {
+            self.out.add(&mut inst, slot, &[dword]);
+        }
+        self.out.push(inst);
+        self.second_results.insert(value, results[1].into());
+        Some(Args::from_elem(results[0], 1))
     }
 
     fn ballot(&mut self, value: Value) -> Args {

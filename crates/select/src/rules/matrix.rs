@@ -1,7 +1,7 @@
 //! Matrix instructions: MFMA, its sparse kin, and WMMA.
 
 use wavelift_ir::{Intrinsic, Type, Value};
-use wavelift_isa::{Extension, Flags, Op as Hw, Operand};
+use wavelift_isa::{Extension, Flags, Inst, Op as Hw, Operand, Traits};
 use wavelift_mir::{Arg, Bank, Slot};
 
 use super::Rule;
@@ -11,7 +11,10 @@ use crate::selector::Selector;
 /// The bit of `op_sel` that puts a 16-bit WMMA's accumulator in the high halves.
 const HIGH_ACCUMULATOR: u8 = 1 << 2;
 
-fn opcode(intrinsic: Intrinsic) -> Option<Hw> {
+/// The operands of a scaled product that hold the scales. Before each is the byte to use of it.
+const SCALES: [usize; 2] = [6, 8];
+
+fn opcode(intrinsic: Intrinsic, is_scaled: bool) -> Option<Hw> {
     use Intrinsic::*;
     Some(match intrinsic {
         MfmaF3232x32x1f32 => Hw::V_MFMA_F32_32X32X1_2B_F32,
@@ -44,6 +47,16 @@ fn opcode(intrinsic: Intrinsic) -> Option<Hw> {
         MfmaI324x4x4i8 => Hw::V_MFMA_I32_4X4X4_16B_I8,
         MfmaI3216x16x32I8 => Hw::V_MFMA_I32_16X16X32_I8,
         MfmaI3232x32x16I8 => Hw::V_MFMA_I32_32X32X16_I8,
+        MfmaF3216x16x32F16 => Hw::V_MFMA_F32_16X16X32_F16,
+        MfmaF3232x32x16F16 => Hw::V_MFMA_F32_32X32X16_F16,
+        MfmaF3216x16x32Bf16 => Hw::V_MFMA_F32_16X16X32_BF16,
+        MfmaF3232x32x16Bf16 => Hw::V_MFMA_F32_32X32X16_BF16,
+        MfmaI3216x16x64I8 => Hw::V_MFMA_I32_16X16X64_I8,
+        MfmaI3232x32x32I8 => Hw::V_MFMA_I32_32X32X32_I8,
+        MfmaScaleF3216x16x128F8f6f4 if is_scaled => Hw::V_MFMA_SCALE_F32_16X16X128_F8F6F4,
+        MfmaScaleF3232x32x64F8f6f4 if is_scaled => Hw::V_MFMA_SCALE_F32_32X32X64_F8F6F4,
+        MfmaScaleF3216x16x128F8f6f4 => Hw::V_MFMA_F32_16X16X128_F8F6F4,
+        MfmaScaleF3232x32x64F8f6f4 => Hw::V_MFMA_F32_32X32X64_F8F6F4,
         MfmaF6416x16x4f64 => Hw::V_MFMA_F64_16X16X4_F64,
         MfmaF644x4x4f64 => Hw::V_MFMA_F64_4X4X4_4B_F64,
         SmfmacF3216x16x32F16 => Hw::V_SMFMAC_F32_16X16X32_F16,
@@ -74,7 +87,9 @@ fn opcode(intrinsic: Intrinsic) -> Option<Hw> {
 
 impl Selector<'_> {
     pub fn select_matrix(&mut self, value: Value, intrinsic: Intrinsic) -> Rule {
-        let op = opcode(intrinsic).filter(|&op| self.out.target.supports(op))?;
+        // As in LLVM, two scales that are the constant zero ask for no scaling.
+        let is_scaled = SCALES.iter().any(|&index| self.immediate(value, index) != Some(0));
+        let op = opcode(intrinsic, is_scaled).filter(|&op| self.out.target.supports(op))?;
         let operands = self.body.operands(value);
         let mut mods = wavelift_isa::Modifiers::plain(op);
         let flag = |index| self.immediate(value, index).map(|bits| bits as u8);
@@ -84,6 +99,14 @@ impl Selector<'_> {
             _ if is_sparse => {
                 mods.extension = Extension::Mfma { cbsz: flag(4)? & 7, abid: flag(5)? & 15, blgp: 0 };
                 &[0, 1, 3, 2]
+            }
+            _ if op.is(Traits::CHOOSES_FORMATS) => {
+                mods.extension = Extension::Mfma { cbsz: flag(3)?, abid: 0, blgp: flag(4)? };
+                for (bit, index) in SCALES.into_iter().enumerate().filter(|_| is_scaled) {
+                    mods.op_sel |= (flag(index - 1)? & 1) << bit;
+                    mods.op_sel_hi |= (flag(index - 1)? >> 1 & 1) << bit;
+                }
+                if is_scaled { &[0, 1, 2, SCALES[0], SCALES[1]] } else { &[0, 1, 2] }
             }
             6 if self.body.ty(operands[0]) == Type::I1 => {
                 mods.neg = flag(0)? | flag(2)? << 1;
@@ -106,8 +129,13 @@ impl Selector<'_> {
         (result.len() == self.body.ty(value).dwords() as usize).then_some(())?;
         let mut srcs = smallvec::SmallVec::<[Args; 4]>::new();
         for (index, &operand) in sources.iter().enumerate() {
-            let dwords = self.stored(operands[operand]);
-            (dwords.len() == self.out.target.src_dwords(&wavelift_isa::Inst::new(op), index).into()).then_some(())?;
+            let mut dwords = self.stored(operands[operand]);
+            let wanted = self.out.target.src_dwords(&Inst { mods, ..Inst::new(op) }, index).into();
+            if op.is(Traits::CHOOSES_FORMATS) {
+                // A factor may be given in more dwords than its format takes.
+                dwords.truncate(wanted);
+            }
+            (dwords.len() == wanted && wanted > 0).then_some(())?;
             let may_be_inline = index == 2 && !is_sparse && !keeps_other_halves;
             srcs.push(match repeated_constant(&dwords, op).filter(|_| may_be_inline) {
                 Some(constant) => constant,

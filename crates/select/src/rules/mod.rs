@@ -9,6 +9,7 @@ mod lanes;
 mod matrix;
 mod mixed;
 mod packed;
+mod scaled;
 mod truth;
 mod wide;
 

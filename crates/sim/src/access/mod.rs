@@ -7,6 +7,7 @@ mod address;
 mod atomic;
 mod scalar;
 mod transfer;
+mod transpose;
 
 use std::ops::Range;
 
@@ -33,7 +34,7 @@ pub fn prepare(machine: &Machine, inst: &Inst) -> Result<Action, Cause> {
     };
     Ok(match inst.op {
         op if op.unit() == Unit::ScalarMemory => scalar::prepare(machine, inst)?,
-        op if op.is(Traits::CROSS_LANE) => vector::permute_through_lds(machine, inst)?,
+        op if op.is(Traits::CROSS_LANE) && !op.is(Traits::LOAD) => vector::permute_through_lds(machine, inst)?,
         // There are no caches here.
         Op::BUFFER_GL0_INV | Op::BUFFER_GL1_INV => nothing(),
         Op::BUFFER_INV | Op::BUFFER_WBL2 => only_counted(Queue::Vector),
@@ -41,7 +42,8 @@ pub fn prepare(machine: &Machine, inst: &Inst) -> Result<Action, Cause> {
         Op::DS_APPEND | Op::DS_CONSUME => append(machine, inst)?,
         _ => {
             let access = Access::new(machine, inst)?;
-            Box::new(move |wave, context| run(&access, wave, context))
+            let load: Action = Box::new(move |wave, context| run(&access, wave, context));
+            if inst.op.is(Traits::CROSS_LANE) { transpose::after(load, machine, inst)? } else { load }
         }
     })
 }
@@ -111,7 +113,9 @@ fn has_word(op: Op, wanted: &str) -> bool {
 fn data_type(op: Op) -> Option<(u32, bool)> {
     let parse =
         |word: &str| Some((word.strip_prefix(['b', 'u', 'i', 'f'])?.parse::<u32>().ok()? / 8, word.starts_with('i')));
-    if has_word(op, "pk") { Some((4, false)) } else { op.name().rsplit('_').find_map(parse) }
+    // A transposing load's name ends with the size of an element.
+    let name = op.name().split("_tr_").next()?;
+    if has_word(op, "pk") { Some((4, false)) } else { name.rsplit('_').find_map(parse) }
 }
 
 fn parts(machine: &Machine, inst: &Inst, bytes: u32) -> Vec<Part> {
@@ -198,7 +202,7 @@ impl Access {
                 }
                 match part.result {
                     Some(row) => self.write_result(wave, row, half, lanes, data),
-                    None if self.to_lds => self.write_lds(wave, context, half, lanes, data)?,
+                    None if self.writes_lds(wave) => self.write_lds(wave, context, half, lanes, data)?,
                     None => {}
                 }
             }
@@ -227,6 +231,12 @@ impl Access {
         (wave.m0() & 0x3_FFFC).wrapping_add(self.parts[0].offset as u32)
     }
 
+    /// The hardware drops what is out of range. An address past all LDS is how Triton turns a load off, so only a
+    /// nearer one is a fault.
+    fn writes_lds(&self, wave: &Wave) -> bool {
+        self.to_lds && self.lds_start(wave) < wave.machine.target.lds_bytes()
+    }
+
     fn write_lds(
         &self,
         wave: &Wave,
@@ -235,9 +245,10 @@ impl Access {
         lanes: u32,
         data: &mut Data,
     ) -> Result<(), Cause> {
+        // Three dwords take the room of four.
         let (bytes, start) = (4 * self.dwords(), SHARED_BASE + u64::from(self.lds_start(wave)));
         let mut addresses = Addresses {
-            lanes: std::array::from_fn(|lane| start + ((half * LANES + lane) * bytes) as u64),
+            lanes: std::array::from_fn(|lane| start + ((half * LANES + lane) * bytes.next_power_of_two()) as u64),
             dropped: [0; 4],
         };
         let reach = Reach { unit: Unit::Lds, wave, context, first_lane: half * LANES };
@@ -251,9 +262,9 @@ impl Access {
         let vector_queue = if returns || !target.has(Feature::STORE_COUNTER) { Queue::Vector } else { Queue::Stores };
         let pending = match &self.result_slots {
             Some(slots) => Pending::Registers(slots.clone()),
-            None if self.to_lds && wave.exec() != 0 => Pending::Lds {
+            None if self.writes_lds(wave) && wave.exec() != 0 => Pending::Lds {
                 first_dword: self.lds_start(wave) as usize / 4,
-                dwords: self.dwords(),
+                dwords: self.dwords().next_power_of_two(),
                 lanes: wave.exec(),
             },
             None if touched.scratch => Pending::Scratch,

@@ -5,7 +5,8 @@ use wavelift_isa::{Op, Op::*};
 
 use super::function::Function;
 use super::integer::clamp_i16;
-use crate::number::{Float, Format, Rounding, to_half};
+use crate::minifloat::Minifloat;
+use crate::number::{Float, Format, Rounding, from_bfloat, to_bfloat, to_half};
 use crate::wave::Mode;
 
 #[inline(always)]
@@ -21,28 +22,38 @@ fn unsigned_normal(value: f32) -> i32 {
     (f64::from(value).clamp(0.0, 1.0) * 65535.0).round_ties_even() as i32
 }
 
-/// A result of `v_cvt_pk_rtz_f16_f32`, whose two halves are not numbers to the code that writes them.
-fn half_toward_zero(value: f32, mode: Mode) -> i32 {
-    let bits = u64::from(Format::F16.round(value.into(), Rounding::TowardZero));
+/// Half of a packed result, whose two halves are not numbers to the code that writes them.
+fn packed_half(value: f32, rounding: Rounding, mode: Mode) -> i32 {
+    let bits = u64::from(Format::F16.round(value.into(), rounding));
     (if mode.has(Mode::keep_denormal_inputs(Format::F16) << 1) { bits } else { Format::F16.flush(bits) }) as i32
 }
 
-fn two_bytes(format: Format, low: f32, high: f32, mode: Mode) -> u32 {
+fn two_halves(low: f32, high: f32, rounding: Rounding, mode: Mode) -> u32 {
+    pack(packed_half(low, rounding, mode), packed_half(high, rounding, mode))
+}
+
+/// Two numbers, shifted right and saturated to the bytes whose range starts at `least`.
+fn shifted_bytes(values: [i32; 2], shift: u32, least: i32) -> u32 {
+    let [low, high] = values.map(|value| (value >> (shift % 32)).clamp(least, least + 0xFF) as u32 & 0xFF);
+    low | high << 8
+}
+
+fn two_bytes(format: Minifloat, low: f32, high: f32, mode: Mode) -> u32 {
     let [low, high] =
-        [low, high].map(|value| format.round_to_byte(value, Rounding::Nearest, mode.has(Mode::FP16_OVERFLOW)));
+        [low, high].map(|value| format.round(value.into(), Rounding::Nearest, mode.has(Mode::FP16_OVERFLOW)));
     low | high << 8
 }
 
 /// Adds the top bits of `random` below the last place of `format`, and truncates.
-fn stochastic(format: Format, value: f32, random: u32, mode: Mode) -> u32 {
-    let noisy = f32::from_bits(value.to_bits().wrapping_add(random >> (9 + format.mantissa_bits)));
+fn stochastic(format: Minifloat, value: f32, random: u32, mode: Mode) -> u32 {
+    let noisy = f32::from_bits(value.to_bits().wrapping_add(random >> (9 + format.format.mantissa_bits)));
     let value = if value.is_finite() && noisy.is_finite() { noisy } else { value };
-    format.round_to_byte(value, Rounding::TowardZero, mode.has(Mode::FP16_OVERFLOW))
+    format.round(value.into(), Rounding::TowardZero, mode.has(Mode::FP16_OVERFLOW))
 }
 
 #[inline(always)]
-fn two_floats(format: Format, bytes: u32) -> u64 {
-    format.byte_value(bytes).bits() | format.byte_value(bytes >> 8).bits() << 32
+fn two_floats(format: Minifloat, bytes: u32) -> u64 {
+    format.value(bytes).bits() | format.value(bytes >> 8).bits() << 32
 }
 
 #[multiversion(targets("x86_64+avx2+fma"))]
@@ -75,8 +86,13 @@ pub fn function(op: Op) -> Option<Function> {
 
         V_PACK_B32_F16 => lanes!(|a: f32, b: f32| to_half(a) | to_half(b) << 16),
         V_CVT_PK_RTZ_F16_F32 => {
-            each!(|a: f32, b: f32; mode| pack(half_toward_zero(a, mode), half_toward_zero(b, mode)))
+            each!(|a: f32, b: f32; mode| two_halves(a, b, Rounding::TowardZero, mode))
         }
+        V_CVT_PK_F16_F32 => each!(|a: f32, b: f32; mode| two_halves(a, b, Rounding::Nearest, mode)),
+        V_CVT_PK_BF16_F32 => each!(|a: f32, b: f32| to_bfloat(a) | to_bfloat(b) << 16),
+        V_CVT_F32_BF16 => lanes!(|a: u32| from_bfloat(a)),
+        V_ASHR_PK_I8_I32 => each!(|a: i32, b: i32, c: u32| shifted_bytes([a, b], c, -128)),
+        V_ASHR_PK_U8_I32 => each!(|a: i32, b: i32, c: u32| shifted_bytes([a, b], c, 0)),
         V_CVT_PK_NORM_I16_F32 | V_CVT_PK_NORM_I16_F16 => {
             each!(|a: f32, b: f32| pack(signed_normal(a), signed_normal(b)))
         }
@@ -93,14 +109,15 @@ pub fn function(op: Op) -> Option<Function> {
                 | u32::from(a.round_ties_even() as u8) << (b % 4 * 8))
         }
 
-        V_CVT_F32_FP8 => lanes!(|a: u32| Format::FP8.byte_value(a)),
-        V_CVT_F32_BF8 => lanes!(|a: u32| Format::BF8.byte_value(a)),
-        V_CVT_PK_F32_FP8 => lanes!(|a: u32| two_floats(Format::FP8, a)),
-        V_CVT_PK_F32_BF8 => lanes!(|a: u32| two_floats(Format::BF8, a)),
-        V_CVT_PK_FP8_F32 => each!(|a: f32, b: f32; mode| two_bytes(Format::FP8, a, b, mode)),
-        V_CVT_PK_BF8_F32 => each!(|a: f32, b: f32; mode| two_bytes(Format::BF8, a, b, mode)),
-        V_CVT_SR_FP8_F32 => each!(|a: f32, b: u32; mode| stochastic(Format::FP8, a, b, mode)),
-        V_CVT_SR_BF8_F32 => each!(|a: f32, b: u32; mode| stochastic(Format::BF8, a, b, mode)),
+        // A last source says which pair of 8-bit formats the processor has.
+        V_CVT_F32_FP8 => lanes!(|a: u32, is_ocp: bool| Minifloat::fp8(is_ocp).value(a)),
+        V_CVT_F32_BF8 => lanes!(|a: u32, is_ocp: bool| Minifloat::bf8(is_ocp).value(a)),
+        V_CVT_PK_F32_FP8 => lanes!(|a: u32, is_ocp: bool| two_floats(Minifloat::fp8(is_ocp), a)),
+        V_CVT_PK_F32_BF8 => lanes!(|a: u32, is_ocp: bool| two_floats(Minifloat::bf8(is_ocp), a)),
+        V_CVT_PK_FP8_F32 => each!(|a: f32, b: f32, is_ocp: bool; mode| two_bytes(Minifloat::fp8(is_ocp), a, b, mode)),
+        V_CVT_PK_BF8_F32 => each!(|a: f32, b: f32, is_ocp: bool; mode| two_bytes(Minifloat::bf8(is_ocp), a, b, mode)),
+        V_CVT_SR_FP8_F32 => each!(|a: f32, b: u32, is_ocp: bool; mode| stochastic(Minifloat::fp8(is_ocp), a, b, mode)),
+        V_CVT_SR_BF8_F32 => each!(|a: f32, b: u32, is_ocp: bool; mode| stochastic(Minifloat::bf8(is_ocp), a, b, mode)),
         _ => return None,
     })
 }

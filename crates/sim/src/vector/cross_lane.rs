@@ -155,6 +155,22 @@ pub fn prepare(machine: &Machine, inst: &Inst) -> Result<Action, Cause> {
             };
             simple(move |wave| bounds.permute(wave, to, from, source))
         }
+        Op::V_PERMLANE16_SWAP_B32 | Op::V_PERMLANE32_SWAP_B32 => {
+            let (first, second) = (to()?, from()?);
+            let bounds = Bounds { fetch_inactive: inst.mods.op_sel & 1 != 0, zero: inst.mods.op_sel & 2 != 0 };
+            // The lanes of the first register that change places with the other lanes of the second.
+            let (distance, upper) =
+                if inst.op == Op::V_PERMLANE16_SWAP_B32 { (16, 0xFFFF_0000_FFFF_0000) } else { (32, u64::MAX << 32) };
+            simple(move |wave| {
+                let moves = [(first, second, upper), (second, first, !upper)].map(|(to, from, lanes)| {
+                    let mut values = [0; 2 * LANES];
+                    let served =
+                        bounds.gather(wave, from, |lane| Some(lane ^ distance), |lane, value| values[lane] = value);
+                    (to, lanes & served, values)
+                });
+                moves.iter().for_each(|(to, lanes, values)| write(wave, *to, *lanes, values));
+            })
+        }
         Op::V_PERMLANE64_B32 => {
             let (from, to, bounds) = (from()?, to()?, Bounds { fetch_inactive: true, zero: true });
             simple(move |wave| {

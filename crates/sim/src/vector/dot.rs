@@ -89,7 +89,9 @@ pub fn function(op: Op) -> Option<Function> {
         V_DOT2_F32_F16 | V_DOT2ACC_F32_F16 | V_DOT2_F16_F16 => {
             lanes!(|a: u32, b: u32, c: f32, control: u32| float_dot(Format::F16, a, b, c, control))
         }
-        V_DOT2_F32_BF16 => lanes!(|a: u32, b: u32, c: f32, control: u32| float_dot(Format::BF16, a, b, c, control)),
+        V_DOT2_F32_BF16 | V_DOT2C_F32_BF16 => {
+            lanes!(|a: u32, b: u32, c: f32, control: u32| float_dot(Format::BF16, a, b, c, control))
+        }
         V_DOT2_BF16_BF16 => each!(|a: u32, b: u32, c: u32, control: u32| {
             let (format, control) = (Format::BF16, control | 1 << FLUSH);
             format.flush(to_bfloat(float_dot(format, a, b, element(format, c, control) as f32, control)).into())

@@ -85,6 +85,11 @@ fn cube(x: f32, y: f32, z: f32) -> [f32; 4] {
     }
 }
 
+/// The first NaN among `sources`, or else `result`.
+fn unless_nan(sources: [f32; 3], result: f32) -> f32 {
+    sources.into_iter().find(|source| source.is_nan()).map_or(result, Float::quieted)
+}
+
 #[multiversion(targets("x86_64+avx2+fma"))]
 pub fn function(op: Op) -> Option<Function> {
     Some(match op {
@@ -113,6 +118,12 @@ pub fn function(op: Op) -> Option<Function> {
         V_MAX_F32 | V_MAX_F16 | V_PK_MAX_F16 => lanes!(|a: f32, b: f32; mode| max(a, b, mode)),
         V_MIN_F64 => each!(|a: f64, b: f64; mode| min(a, b, mode)),
         V_MAX_F64 => each!(|a: f64, b: f64; mode| max(a, b, mode)),
+        V_MINIMUM3_F32 | V_PK_MINIMUM3_F16 => {
+            each!(|a: f32, b: f32, c: f32; mode| unless_nan([a, b, c], min(min(a, b, mode), c, mode)))
+        }
+        V_MAXIMUM3_F32 | V_PK_MAXIMUM3_F16 => {
+            each!(|a: f32, b: f32, c: f32; mode| unless_nan([a, b, c], max(max(a, b, mode), c, mode)))
+        }
         V_MIN3_F32 | V_MIN3_F16 => each!(|a: f32, b: f32, c: f32; mode| min(min(a, b, mode), c, mode)),
         V_MAX3_F32 | V_MAX3_F16 => lanes!(|a: f32, b: f32, c: f32; mode| max(max(a, b, mode), c, mode)),
         V_MINMAX_F32 | V_MINMAX_F16 => each!(|a: f32, b: f32, c: f32; mode| max(min(a, b, mode), c, mode)),

@@ -76,6 +76,15 @@ fn word_differences(a: u32, b: u32) -> u32 {
     (a & 0xFFFF).abs_diff(b & 0xFFFF) + (a >> 16).abs_diff(b >> 16)
 }
 
+/// For each position, the bit of `table` that the three sources' bits there number.
+#[inline(always)]
+fn look_up([a, b, c]: [u32; 3], table: u32) -> u32 {
+    let literal = |value: u32, wanted: u32| value ^ (wanted & 1).wrapping_sub(1);
+    let term =
+        |row: u32| literal(a, row >> 2) & literal(b, row >> 1) & literal(c, row) & literal(u32::MAX, table >> row);
+    (0..8).fold(0, |result, row| result | term(row))
+}
+
 #[multiversion(targets("x86_64+avx2+fma"))]
 pub fn function(op: Op) -> Option<Function> {
     Some(match op {
@@ -134,6 +143,8 @@ pub fn function(op: Op) -> Option<Function> {
         V_NOT_B32 | V_NOT_B16 => lanes!(|a: u32| !a),
         V_OR3_B32 => lanes!(|a: u32, b: u32, c: u32| a | b | c),
         V_XOR3_B32 => lanes!(|a: u32, b: u32, c: u32| a ^ b ^ c),
+        V_BITOP3_B32 | V_BITOP3_B16 => lanes!(|a: u32, b: u32, c: u32, table: u32| look_up([a, b, c], table)),
+        V_PRNG_B32 => lanes!(|a: u32| a << 1 ^ ((a >> 31) * 197)),
         V_AND_OR_B32 => lanes!(|a: u32, b: u32, c: u32| a & b | c),
         V_LSHL_OR_B32 => lanes!(|a: u32, b: u32, c: u32| a.wrapping_shl(b) | c),
         V_LSHLREV_B32 => lanes!(|a: u32, b: u32| b.wrapping_shl(a)),

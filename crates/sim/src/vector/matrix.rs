@@ -5,12 +5,13 @@
 //! multiplied along a list of [`Run`]s that says where the rows are.
 
 use multiversion::multiversion;
-use wavelift_isa::{Extension, Flags, Inst, Operand};
+use wavelift_isa::{Feature, Flags, Inst, Operand};
 
 use super::cross_lane::unindexed;
 use super::integer::clamp_i32;
 use crate::Cause;
 use crate::fault::forbid;
+use crate::minifloat::Minifloat;
 use crate::number::{Float, Format, from_bfloat, from_half, to_bfloat, to_half};
 use crate::program::{Action, Machine};
 use crate::wave::{Mode, Row, Wave};
@@ -33,7 +34,7 @@ enum Item {
     Xf32,
     F16,
     Bf16,
-    Byte(Format),
+    Byte(Minifloat),
     Integer {
         bits: u32,
         signed: bool,
@@ -41,15 +42,15 @@ enum Item {
 }
 
 impl Item {
-    fn named(name: &str, signed: bool) -> Result<Item, Cause> {
+    fn named(name: &str, signed: bool, is_ocp: bool) -> Result<Item, Cause> {
         Ok(match name {
             "f64" => Item::F64,
             "f32" => Item::F32,
             "xf32" => Item::Xf32,
             "f16" => Item::F16,
             "bf16" => Item::Bf16,
-            "fp8" => Item::Byte(Format::FP8),
-            "bf8" => Item::Byte(Format::BF8),
+            "fp8" => Item::Byte(Minifloat::fp8(is_ocp)),
+            "bf8" => Item::Byte(Minifloat::bf8(is_ocp)),
             "i32" => Item::Integer { bits: 32, signed: true },
             "i8" => Item::Integer { bits: 8, signed: true },
             "iu8" => Item::Integer { bits: 8, signed },
@@ -122,7 +123,7 @@ impl Matrix {
                 Item::Xf32 => fill(values, lanes, |bits| T::of_bits((bits >> 13 << 13).into())),
                 Item::F16 => fill(values, lanes, |bits| single(from_half(bits >> shift))),
                 Item::Bf16 => fill(values, lanes, |bits| single(from_bfloat(bits >> shift))),
-                Item::Byte(format) => fill(values, lanes, |bits| single(format.byte_value(bits >> shift))),
+                Item::Byte(format) => fill(values, lanes, |bits| single(format.value(bits >> shift))),
                 Item::F64 => {
                     let pairs = values.iter_mut().zip(lanes).zip(wave.row(row + 1));
                     pairs.for_each(|((to, &low), &high)| *to = T::of_bits(u64::from(high) << 32 | u64::from(low)));
@@ -259,9 +260,11 @@ impl Product {
         let (name, mods) = (inst.op.name(), &inst.mods);
         let (shape, lanes) = (Shape::parse(name).ok_or(Cause::UNKNOWN)?, machine.target.wave_size() as usize);
         let (is_wmma, is_sparse) = (name.starts_with("v_wmma"), name.starts_with("v_smfmac"));
-        let (cbsz, abid, blgp) =
-            if let Extension::Mfma { cbsz, abid, blgp } = mods.extension { (cbsz, abid, blgp) } else { (0, 0, 0) };
-        let result = Item::named(shape.result, true)?;
+        let ([cbsz, abid, blgp], is_ocp) = (mods.extension.matrix_fields(), machine.target.has(Feature::OCP_FP8));
+        if is_sparse && machine.target.src_dwords(inst, 1) > 4 {
+            return Err(Cause::Unsupported("sparse products of twice the depth"));
+        }
+        let result = Item::named(shape.result, true, is_ocp)?;
         // For f64, BLGP holds the signs; for integers, `neg` says which factors are signed.
         let signs = |index: usize| match result {
             Item::F64 => [blgp >> index & 1 == 1; 2],
@@ -271,8 +274,10 @@ impl Product {
         let step = shape.size * shape.blocks;
         let pieces = if is_wmma { 1 } else { WAVE / step };
         let factor = |index: usize, count: usize| {
-            let (item, row) =
-                (Item::named(shape.factors[index], mods.neg >> index & 1 == 1)?, machine.row(inst.srcs[index])?);
+            let (item, row) = (
+                Item::named(shape.factors[index], mods.neg >> index & 1 == 1, is_ocp)?,
+                machine.row(inst.srcs[index])?,
+            );
             Ok::<_, Cause>(Matrix {
                 item,
                 row,

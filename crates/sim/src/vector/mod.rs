@@ -16,6 +16,7 @@ mod integer;
 mod matrix;
 mod operands;
 mod operation;
+mod scaled;
 
 pub use cross_lane::permute_through_lds;
 pub use operation::Workspace;
@@ -30,6 +31,9 @@ use crate::wave::{Mode, Wave};
 pub fn prepare(machine: &Machine, inst: &Inst) -> Result<Action, Cause> {
     match inst.op {
         Op::V_NOP | Op::V_CLREXCP | Op::V_PIPEFLUSH => Ok(nothing()),
+        op if op.is(Traits::CHOOSES_FORMATS) => scaled::prepare_product(machine, inst),
+        op if op.name().starts_with("v_cvt_scalef32") => scaled::prepare_conversion(machine, inst),
+        Op::V_CVT_SR_F16_F32 | Op::V_CVT_SR_BF16_F32 => Err(Cause::Unsupported("stochastic rounding to 16 bits")),
         op if op.unit() == Unit::Matrix => matrix::prepare(machine, inst),
         op if op.is(Traits::CROSS_LANE) => cross_lane::prepare(machine, inst),
         _ => prepare_lanewise(machine, inst),

@@ -164,7 +164,8 @@ impl Builder<'_> {
         let mut origin = self.origin(index, ty, 0)?;
         if let (Origin::Scalar(Scalar::Constant(bits)), Operand::Inline(_)) = (&mut origin, self.inst.srcs[index]) {
             // These dot products have no `op_sel` for their factors, so the hardware repeats an inline constant.
-            if ty.is_packed() && matches!(op, V_DOT2ACC_F32_F16 | V_DOT2_F16_F16 | V_DOT2_BF16_BF16) {
+            if ty.is_packed() && matches!(op, V_DOT2ACC_F32_F16 | V_DOT2C_F32_BF16 | V_DOT2_F16_F16 | V_DOT2_BF16_BF16)
+            {
                 *bits = (*bits & 0xFFFF) * 0x1_0001;
             }
         }
@@ -178,6 +179,11 @@ impl Builder<'_> {
         Ok(match op {
             V_MBCNT_LO_U32_B32 => Some(Origin::LanesBelow(0)),
             V_MBCNT_HI_U32_B32 => Some(Origin::LanesBelow(1)),
+            V_CVT_F32_FP8 | V_CVT_F32_BF8 | V_CVT_PK_F32_FP8 | V_CVT_PK_F32_BF8 | V_CVT_PK_FP8_F32
+            | V_CVT_PK_BF8_F32 | V_CVT_SR_FP8_F32 | V_CVT_SR_BF8_F32 => {
+                constant(self.machine.target.has(Feature::OCP_FP8).into())
+            }
+            _ if op.is(Traits::TRUTH_TABLE) => constant(self.inst.mods.imm as u32),
             V_CVT_PKACCUM_U8_F32 => Some(Origin::Row(self.machine.row(self.inst.defs[0])?)),
             _ if op.is(Traits::COMPARE) && !self.is_class => constant(relations(op.name()).ok_or(Cause::UNKNOWN)?),
             _ if self.is_dot => constant(dot::control(op, &self.inst.mods, self.is_cdna_dot())),

@@ -220,7 +220,7 @@ fn is_out_of_scope(op: Op) -> bool {
 
 #[test]
 fn every_other_opcode_is_known() {
-    for name in BOTH {
+    for name in BOTH.into_iter().chain(["gfx950", "gfx1150"]) {
         let target = Target::parse(name).unwrap();
         let (mut unknown, mut unbuilt) = (Vec::new(), Vec::new());
         for &op in Op::all().iter().filter(|&&op| target.supports(op) && !is_out_of_scope(op)) {

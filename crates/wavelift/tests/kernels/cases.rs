@@ -5,7 +5,7 @@
 //!
 //! | comment | meaning |
 //! | --- | --- |
-//! | `; only: PROCESSOR...` | skip the other processors |
+//! | `; only: PROCESSOR...` | use these processors, and not the usual two |
 //! | `; items: N` | the work-items to run; 1 if absent |
 //! | `; in: WORD...` | the input: decimal, hexadecimal, or floats with a point |
 //! | `; out: WORD...` | the expected output |
@@ -60,13 +60,13 @@ impl Case {
         self.comments(kind, processor).flat_map(|(_, text)| text.split_whitespace()).map(word).collect()
     }
 
-    fn is_for(&self, processor: &str) -> bool {
-        self.comments("only", processor).all(|(_, only)| only.split(' ').any(|each| each == processor))
+    pub fn processors(&self) -> Vec<&str> {
+        self.comments("only", "").next().map_or(PROCESSORS.into(), |(_, only)| only.split(' ').collect())
     }
 
     #[cfg(feature = "llvm-tests")]
     pub fn compiles_for(&self, processor: &str) -> bool {
-        self.is_for(processor) && self.comments("error", processor).next().is_none()
+        self.comments("error", processor).next().is_none()
     }
 
     fn check(&self, processor: &str) -> Result<(), String> {
@@ -105,7 +105,7 @@ impl Case {
 fn every_case_holds() {
     let mut failures = Vec::new();
     for case in all() {
-        for processor in PROCESSORS.into_iter().filter(|processor| case.is_for(processor)) {
+        for processor in case.processors() {
             failures.extend(case.check(processor).err().map(|why| format!("{} on {processor}: {why}", case.name)));
         }
     }

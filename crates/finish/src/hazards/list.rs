@@ -284,14 +284,12 @@ fn matrix_reads_matrix_result(target: &Target, first: &Inst, second: &Inst) -> u
     }
     let (passes, is_whole) = (target.matrix_passes(first.op) as u8, first.defs[0] == second.srcs[accumulator]);
     let is_late = target.has(Feature::LATE_MATRIX_RESULTS);
-    let is_whole = is_whole && (!is_late || keep_pace(target, first, second));
     match (Engine::of(first), Engine::of(second)) {
         (Engine::Double, Engine::Double) if passes == 4 => 4,
         // An accumulator that is exactly the earlier result is forwarded.
-        _ if is_whole && passes == 2 => 2,
-        _ if is_whole => 0,
+        _ if is_whole && (!is_late || keep_pace(target, first, second)) => 2 * u8::from(passes == 2),
         (Engine::Narrow, engine) => passes + 1 + u8::from(is_late && (passes > 2 || engine == Engine::Narrow)),
-        (_, Engine::Narrow) => 0,
+        (_, Engine::Narrow) => 2 * u8::from(is_whole && passes == 2),
         (Engine::Single, _) => passes,
         (Engine::Double, _) => passes + u8::from(passes > 4),
     }

@@ -151,7 +151,8 @@ impl Machine {
         for inst in insts {
             // Loads into the two halves of a register may be on their way together.
             let merged = inst.op.info().tied.filter(|_| inst.op.is(Traits::MERGES)).map(usize::from);
-            let sources = (0..4).filter(|&index| Some(index) != merged).filter_map(|index| inst.srcs[index].reg());
+            let sources =
+                (0..inst.srcs.len()).filter(|&index| Some(index) != merged).filter_map(|index| inst.srcs[index].reg());
             slots.extend(
                 sources.chain(inst.op.is(Traits::READS_VCC).then(|| target.vcc())).flat_map(|reg| self.slots(reg)),
             );

@@ -234,7 +234,8 @@ impl Checker<'_> {
             may_replay || self.target.is_early_clobber(op) || origin.flags.contains(InstFlags::EARLY_CLOBBER);
         let is_exempt =
             |at: usize| inst.srcs[at] == inst.defs[0] && (tied == Some(at) || (op.unit() == Unit::Matrix && at == 2));
-        let mut sources = (0..4).filter(|&at| is_early && !is_exempt(at)).filter_map(|at| inst.srcs[at].reg());
+        let mut sources =
+            (0..inst.srcs.len()).filter(|&at| is_early && !is_exempt(at)).filter_map(|at| inst.srcs[at].reg());
         require(!sources.any(|source| inst.def_regs().any(|def| def.overlaps(source))), "a result overlaps a source")
     }
 

@@ -170,7 +170,7 @@ pub fn with_registers(target: &Target, op: Op) -> Inst {
             pick(encoding.defs[index], 32 * index as u8, target.def_dwords(op, index))
         };
     }
-    for index in (0..4).rev() {
+    for index in (0..inst.srcs.len()).rev() {
         inst.srcs[index] = match info.srcs[index] {
             Some(ty) if ty.is_mask() => target.vcc().into(),
             _ if info.tied == Some(index as u8) || op.unit() == Unit::Matrix && index == 2 && info.tied.is_none() => {

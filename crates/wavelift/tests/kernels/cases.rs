@@ -66,7 +66,7 @@ impl Case {
 
     #[cfg(feature = "llvm-tests")]
     pub fn compiles_for(&self, processor: &str) -> bool {
-        self.comments("error", processor).next().is_none()
+        self.processors().contains(&processor) && self.comments("error", processor).next().is_none()
     }
 
     fn check(&self, processor: &str) -> Result<(), String> {

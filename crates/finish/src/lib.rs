@@ -19,9 +19,10 @@ mod registers;
 mod scalar_liveness;
 mod shrink;
 mod wait_counts;
+mod wave64;
 
 pub use emit::{Finished, Fixup};
-use wavelift_isa::{Fault, Feature, Target};
+use wavelift_isa::{Fault, Target};
 use wavelift_mir::Program;
 
 #[derive(Clone, Copy, Debug)]
@@ -49,15 +50,10 @@ pub enum Error {
     Asm { line: u32, cause: String },
     #[error("a branch is too far for 16 bits, and no registers were set aside for it")]
     NoFarBranchPair,
-    #[error("wave64 on {0} is not supported: its hazards are not handled")]
-    Wave64(&'static str),
 }
 
 /// Makes `program` safe to run on `target`, and encodes it.
 pub fn finish(program: Program, target: &Target, options: &Options) -> Result<Finished, Error> {
-    if target.has(Feature::WAVE32) && target.wave_size() == 64 {
-        return Err(Error::Wave64(target.name()));
-    }
     let far_branch_pair = program.far_branch_pair;
     let (mut code, usage) = code::lower(program, target)?;
     branches::simplify(&mut code);
@@ -75,6 +71,7 @@ pub fn finish(program: Program, target: &Target, options: &Options) -> Result<Fi
     }
     wait_counts::insert(&mut code, target);
     clauses::break_unsafe(&mut code, target);
+    wave64::cure(&mut code, target);
     hazards::cure(&mut code, target);
     if options.optimise {
         delays::insert(&mut code, target);

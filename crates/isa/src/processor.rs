@@ -83,6 +83,8 @@ bitflags::bitflags! {
         const TRAP_BUG = 1 << 37;
         /// Using a transcendental result too soon needs a wait.
         const TRANS_USE_BUG = 1 << 38;
+        /// In wave64, results can be forwarded wrongly across a change of EXEC, and into a register that was a mask.
+        const WAVE64_FORWARDING_BUGS = 1 << 52;
     }
 }
 
@@ -123,6 +125,8 @@ pub struct Processor {
     pub family: Family,
     /// The low byte of ELF's `e_flags`.
     pub elf_machine: u8,
+    /// Not zero if this stands for several processors, and has only what they share and all their errata.
+    pub generic_version: u8,
     pub features: Feature,
     /// SGPRs that code can name by number.
     pub addressable_sgprs: u32,
@@ -161,6 +165,7 @@ const GFX942: Processor = Processor {
     name: "gfx942",
     family: Family::Cdna3,
     elf_machine: 0x4c,
+    generic_version: 0,
     features: features!(
         AGPRS ALIGNED_VGPRS XNACK SRAMECC SDWA DPP_WAVE_SHIFTS DPP_NEW_BROADCAST PACKED_F32 SCOPE_BITS
         BUFFER_LOAD_TO_LDS ARCHITECTED_SCRATCH PACKED_WORK_ITEM_IDS KERNARG_PRELOAD NEGATIVE_SCRATCH_OFFSET_BUG
@@ -189,11 +194,12 @@ const GFX1100: Processor = Processor {
     name: "gfx1100",
     family: Family::Rdna3,
     elf_machine: 0x41,
+    generic_version: 0,
     features: features!(
         WAVE32 WGP_MODE NULL_REGISTER VOP3_LITERAL DPP8 DPP_ROW_SHARE TRUE16 VOPD STORE_COUNTER ARCHITECTED_SCRATCH
         PACKED_WORK_ITEM_IDS RANGE_CHECKS_SCALAR_OFFSET ORDERED_MEMORY_MODE VGPR_DEALLOCATION MAD64_FORWARDING_BUG
         SCRATCH_SWIZZLE_BUG USER_SGPR_INIT_BUG TRAP_BUG TRANS_USE_BUG NULL_BEFORE_M0 PREFETCH_SIZE FAST_CMPX
-        INTERLOCKS
+        INTERLOCKS WAVE64_FORWARDING_BUGS
     ),
     addressable_sgprs: 106,
     extra_sgprs: 2,
@@ -247,13 +253,14 @@ const fn smaller(name: &'static str, elf_machine: u8, larger: Processor) -> Proc
     Processor { name, elf_machine, simd_vgprs: 512, vgpr_granule: 8, ..larger }
 }
 
-pub static PROCESSORS: [Processor; 10] = [
+pub static PROCESSORS: [Processor; 11] = [
     GFX942,
     GFX950,
     GFX1100,
     GFX1101,
     smaller("gfx1102", 0x47, GFX1100),
     smaller("gfx1103", 0x44, GFX1101),
+    Processor { generic_version: 1, ..smaller("gfx11-generic", 0x54, GFX1100) },
     smaller("gfx1150", 0x43, GFX1151),
     GFX1151,
     smaller("gfx1152", 0x55, GFX1151),

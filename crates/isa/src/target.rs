@@ -47,6 +47,7 @@ pub struct Target {
 
 const XNACK_SHIFT: u32 = 8;
 const SRAMECC_SHIFT: u32 = 10;
+const GENERIC_VERSION_SHIFT: u32 = 24;
 /// The registers that an 8-bit field can name.
 const NAMEABLE_VECTOR_REGISTERS: u32 = 256;
 /// Each workgroup of several waves holds one of its compute unit's barriers.
@@ -102,7 +103,9 @@ impl Target {
 
     pub fn elf_flags(&self) -> u32 {
         let settings = (self.xnack as u32) << XNACK_SHIFT | (self.sramecc as u32) << SRAMECC_SHIFT;
-        u32::from(self.processor.elf_machine) | settings
+        u32::from(self.processor.elf_machine)
+            | settings
+            | u32::from(self.processor.generic_version) << GENERIC_VERSION_SHIFT
     }
 
     /// The target of a code object. Its wave size and CU mode are in each kernel's descriptor, not here.

@@ -30,6 +30,10 @@ pub fn write(module: &Module, target: Target, functions: &[CompiledFunction], em
     let mut symbols = Symbols::new(module, functions.iter().map(|function| function.index))?;
     let mut object = object::Module::new(target);
     object.version = version(module);
+    if target.processor.generic_version != 0 && object.version != Version::V6 {
+        let cause = format!("{} needs code object version 6, not {}", target.name(), object.version as u8);
+        return Err(Error::new(0, cause));
+    }
     for function in functions {
         let source = &module.functions[function.index];
         let fixup = |fixup: &wavelift_finish::Fixup| {

@@ -18,7 +18,7 @@ use list::{Class, Cure, Hazard};
 /// The wait states of the longest `s_nop`.
 const LONGEST_NOP: u8 = 16;
 /// `s_waitcnt_depctr` with `va_vdst`, its top four bits, at zero and no other wait.
-const DRAIN_RESULTS: i32 = 0x0fff;
+pub(crate) const DRAIN_RESULTS: i32 = 0x0fff;
 
 pub(crate) fn cure(code: &mut Code, target: &Target) {
     let insertions = dataflow::solve(code, &mut Hazards::new(code, target));

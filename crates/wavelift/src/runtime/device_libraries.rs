@@ -42,7 +42,9 @@ pub fn define_controls(module: &mut Module, target: &Target, math: LibraryMath) 
 }
 
 /// A processor's name ends in its major version, and a hexadecimal digit each for the minor one and the stepping.
+/// A generic one counts as the first of its major version.
 fn isa_version(processor: &str) -> u32 {
+    let processor = processor.replace("-generic", "00");
     let (major, rest) = processor.trim_start_matches("gfx").split_at(processor.len() - "gfx00".len());
     let digits = u32::from_str_radix(rest, 16).unwrap_or(0);
     1000 * major.parse().unwrap_or(0) + 100 * (digits >> 4) + (digits & 15)
@@ -51,4 +53,5 @@ fn isa_version(processor: &str) -> u32 {
 #[test]
 fn isa_versions_are_those_of_the_libraries() {
     assert_eq!(["gfx90a", "gfx942", "gfx1100", "gfx1201"].map(isa_version), [9010, 9402, 11000, 12001]);
+    assert_eq!(isa_version("gfx11-generic"), 11000);
 }

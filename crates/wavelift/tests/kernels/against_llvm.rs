@@ -26,9 +26,12 @@ fn assembly_and_objects_link_to_the_same_code() {
                 fs::write(folder.join(name), wavelift::compile(case.source.as_bytes(), &options).unwrap().bytes)
                     .unwrap();
             }
+            let features = if case.source.contains("+wavefrontsize64") { "+wavefrontsize64" } else { "" };
             tool(
                 folder,
-                &format!("llvm-mc-22 -triple=amdgcn-amd-amdhsa -mcpu={processor} -filetype=obj text.s -o text.o"),
+                &format!(
+                    "llvm-mc-22 -triple=amdgcn-amd-amdhsa -mcpu={processor} -mattr={features} -filetype=obj text.s -o text.o"
+                ),
             );
             tool(folder, "ld.lld-22 -shared ours.o -o ours.hsaco");
             let [assembled, ours] = ["text", "ours"].map(|name| {
@@ -113,6 +116,7 @@ fn every_target_has_llc_s_elf_flags_modes_and_occupancy() {
             (":sramecc+:xnack+", "+sramecc,+xnack"),
             (":sramecc-", "-sramecc"),
             (":cumode+", "+cumode"),
+            (":wavefrontsize64+", "+wavefrontsize64"),
         ];
         for (suffix, features) in settings {
             let Ok(target) = Target::parse(&format!("{name}{suffix}")) else { continue };

@@ -234,3 +234,23 @@ define amdgpu_kernel void @test(ptr addrspace(1) inreg %out, ptr addrspace(1) in
 ; has: s_load_dwordx2 s[2:3]
 ; has: s_branch
 ; has: .amdhsa_user_sgpr_kernarg_preload_length 4
+
+; case wave64 on RDNA waits after a write of a mask
+; only: gfx1151
+; items: 64
+; in: 40
+; has: s_waitcnt_depctr 0xf1fc
+; out: 63
+define amdgpu_kernel void @test(ptr addrspace(1) %out, ptr addrspace(1) %in) "target-features"="+wavefrontsize64" {
+  %id = call i32 @llvm.amdgcn.workitem.id.x()
+  %bound = load i32, ptr addrspace(1) %in
+  %is_high = icmp ugt i32 %id, %bound
+  %kept = select i1 %is_high, i32 %id, i32 5
+  %is_last = icmp eq i32 %kept, 63
+  br i1 %is_last, label %last, label %done
+last:
+  store i32 %kept, ptr addrspace(1) %out
+  br label %done
+done:
+  ret void
+}

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::{Args, ValueEnum};
 
+use crate::input::STANDARD_STREAM;
 use crate::link::Linking;
 use crate::output::write_files;
 use crate::passes::{Job, Pipeline, wrong_usage};
@@ -15,7 +16,7 @@ pub struct Arguments {
     job: Job,
     #[command(flatten)]
     linking: Linking,
-    /// Where to write the result [default: the input's name with the extension of its kind]
+    /// Where to write the result; - is standard output [default: the input's name with the extension of its kind]
     #[arg(short, long)]
     output: Option<PathBuf>,
     /// What to write
@@ -51,6 +52,7 @@ pub fn compile(arguments: &Arguments) -> Result<()> {
 
     let (compiled, _) = arguments.linking.compile(input, options)?;
     arguments.job.print(&compiled.log);
-    let output = arguments.output.clone().unwrap_or_else(|| input.with_extension(extension));
+    let default = || if input == STANDARD_STREAM { input.into() } else { input.with_extension(extension) };
+    let output = arguments.output.clone().unwrap_or_else(default);
     write_files([(output, &compiled.bytes[..])])
 }

@@ -6,7 +6,8 @@ use anyhow::Result;
 use clap::{Args, ValueEnum};
 use wavelift::{Compiled, Input, Options};
 
-use crate::passes::{located, read};
+use crate::input::read;
+use crate::passes::located;
 
 #[derive(Args)]
 pub struct Linking {

@@ -1,15 +1,14 @@
 //! `wavelift opt`: runs passes on their own, by LLVM's names.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail};
 use wavelift::Pass;
 use wavelift_llvm_mir::{PASS_NAME, optimise_mir, verify};
 
-use crate::input::read_text;
+use crate::input::{STANDARD_STREAM, read, read_text};
 use crate::output::write_files;
-use crate::passes::{Job, located, read, wrong_usage};
+use crate::passes::{Job, located, wrong_usage};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -21,19 +20,16 @@ pub struct Arguments {
     /// The passes to run, in order, such as 'guard(licm),sink'
     #[arg(long, value_delimiter = ',')]
     passes: Vec<String>,
-    /// Where to write the result [default: standard output]
-    #[arg(short, long)]
-    output: Option<PathBuf>,
+    /// Where to write the result; - is standard output
+    #[arg(short, long, default_value = STANDARD_STREAM)]
+    output: PathBuf,
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let Some(input) = arguments.job.input() else { return Ok(()) };
     let is_mir = input.extension().is_some_and(|extension| extension == "mir") || arguments.passes == [PASS_NAME];
     let text = if is_mir { on_mir(input, arguments)? } else { on_ir(input, arguments)? };
-    match arguments.output.clone().filter(|path| path != "-") {
-        Some(path) => write_files([(path, text.as_bytes())]),
-        None => Ok(std::io::stdout().write_all(text.as_bytes())?),
-    }
+    write_files([(arguments.output.clone(), text.as_bytes())])
 }
 
 fn on_ir(input: &Path, arguments: &Arguments) -> Result<String> {

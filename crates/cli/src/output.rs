@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use tempfile::NamedTempFile;
 
+use crate::input::STANDARD_STREAM;
+
 /// Writes each file beside its place, and moves them there only when all are complete.
 pub fn write_files<'a>(files: impl IntoIterator<Item = (PathBuf, &'a [u8])>) -> Result<()> {
     let failure = |path: &Path| format!("cannot write {}", path.display());
@@ -27,6 +29,10 @@ fn replace(file: NamedTempFile, path: &Path) -> Result<File, tempfile::PersistEr
 }
 
 fn stage(path: &Path, bytes: &[u8]) -> std::io::Result<Option<NamedTempFile>> {
+    if path == STANDARD_STREAM {
+        let mut out = std::io::stdout();
+        return out.write_all(bytes).and_then(|()| out.flush()).map(|()| None);
+    }
     // A device, a pipe or a link, such as `/dev/stdout`, must not be replaced.
     if fs::symlink_metadata(path).is_ok_and(|metadata| !metadata.is_file()) {
         return fs::write(path, bytes).map(|()| None);

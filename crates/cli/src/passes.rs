@@ -1,13 +1,11 @@
 //! The flags that `compile`, `opt` and `report` share, and what they print.
 
 use std::fmt::Display;
-use std::fs::File;
-use std::io::Read;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::anyhow;
 use clap::builder::PossibleValuesParser;
 use clap::error::ErrorKind;
 use clap::{ArgAction, Args};
@@ -16,7 +14,7 @@ use wavelift::{GuardSettings, Log, Options, Recording, Target};
 /// An input, and how to run passes on it.
 #[derive(Args)]
 pub struct Job {
-    /// The file to read
+    /// The file to read, or - for standard input
     #[arg(required_unless_present = "list_passes")]
     input: Option<PathBuf>,
     /// The processor, such as gfx942 or gfx1100
@@ -133,20 +131,6 @@ fn print_changes(log: &Log) {
 /// For the values whose meaning depends on the kind of input, which the parser of arguments cannot judge.
 pub fn wrong_usage(message: impl Display) -> ! {
     clap::Error::raw(ErrorKind::InvalidValue, format!("{message}\n")).exit()
-}
-
-/// Takes no more of a file, or of a pipe, than shows it to be past the limit.
-pub fn read(input: &Path) -> Result<Vec<u8>> {
-    let limit = wavelift::MAX_INPUT_BYTES as u64;
-    let read = || {
-        let file = File::open(input)?;
-        let size = file.metadata()?.len();
-        ensure!(size <= limit, "it is larger than the limit of {limit} bytes");
-        let mut bytes = Vec::with_capacity(size as usize);
-        file.take(limit + 1).read_to_end(&mut bytes)?;
-        Ok(bytes)
-    };
-    read().with_context(|| format!("cannot read {}", input.display()))
 }
 
 pub fn located(file: &Path, error: &wavelift::Error) -> anyhow::Error {

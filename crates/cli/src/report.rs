@@ -2,10 +2,10 @@
 
 use std::io::{self, Write};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Args;
 use wavelift::report::{Explanation, Registers};
-use wavelift::{KernelReport, Lines};
+use wavelift::{Compiled, KernelReport, Lines};
 
 use crate::link::Linking;
 use crate::passes::{Job, Pipeline};
@@ -23,6 +23,12 @@ pub struct Arguments {
     /// Print JSON in place of the table
     #[arg(long)]
     json: bool,
+    /// Fail if a kernel uses more vector registers than this
+    #[arg(long, value_name = "N")]
+    max_vgprs: Option<u32>,
+    /// Fail if a kernel spills vector registers to scratch memory
+    #[arg(long)]
+    no_spills: bool,
     #[command(flatten)]
     pipeline: Pipeline,
 }
@@ -35,8 +41,23 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let (compiled, sources) = arguments.linking.compile(input, options)?;
     arguments.job.print(&compiled.log);
 
+    print(&compiled, &sources, arguments.json)?;
+    let breaches: Vec<String> = compiled.kernels.iter().flat_map(|kernel| breaches(kernel, arguments)).collect();
+    ensure!(breaches.is_empty(), "{}: {}", input.display(), breaches.join("; "));
+    Ok(())
+}
+
+/// The limits that a kernel goes past.
+fn breaches(kernel: &KernelReport, limits: &Arguments) -> impl Iterator<Item = String> {
+    let (name, vgprs, spilled) = (kernel.name.escape_debug(), kernel.vgprs, kernel.spilled_vgprs);
+    let registers = limits.max_vgprs.filter(|&most| vgprs > most);
+    let registers = registers.map(|most| format!("`{name}` uses {vgprs} VGPRs, more than {most}"));
+    registers.into_iter().chain((limits.no_spills && spilled > 0).then(|| format!("`{name}` spills {spilled} VGPRs")))
+}
+
+fn print(compiled: &Compiled, sources: &[Vec<u8>], as_json: bool) -> Result<()> {
     let mut out = io::stdout().lock();
-    if arguments.json {
+    if as_json {
         return Ok(writeln!(out, "{:#}", serde_json::json!({ "kernels": compiled.kernels }))?);
     }
     let texts: Vec<Vec<&str>> =

@@ -40,3 +40,10 @@ fn the_report_shows_the_guard_unless_the_pass_is_off() {
     assert!(kernel["memory_bound"].is_boolean() && kernel["wave_limiter"].is_boolean());
     assert!(wavelift("report", "-O3").1.contains("undone, as it would lose a wave"));
 }
+
+#[test]
+fn a_report_past_its_limit_fails_and_names_the_kernel() {
+    assert_eq!(wavelift("report", "--max-vgprs 64 --no-spills").0, 0);
+    let (status, table, error) = wavelift("report", "--max-vgprs 32");
+    assert!(status == 1 && table.contains("occupancy") && error.contains("`filter_bank` uses"));
+}

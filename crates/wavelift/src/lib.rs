@@ -32,3 +32,6 @@ pub use wavelift_ir::{Error, Lines, Location, SourceFile};
 pub use wavelift_isa::{Target, TargetError};
 pub use wavelift_opt::{Decision, GuardSettings, Log, PREPARE as IR_PASSES, Pass, Recording, Totals, Verdict};
 pub use wavelift_reader::{Input, MAX_INPUT_BYTES};
+
+/// The version, and a hash of the compiler's sources. Use it in the key of a cache of compiled kernels.
+pub const BUILD_ID: &str = concat!("wavelift-", env!("CARGO_PKG_VERSION"), "-", env!("WAVELIFT_SOURCE_HASH"));

@@ -35,6 +35,8 @@ pub struct Options {
     pub optimise: bool,
     /// Those of the [`optional_passes`](crate::optional_passes) to leave out.
     pub disabled_passes: Vec<String>,
+    /// Let any multiplication fuse with an addition, as if each had the `contract` flag.
+    pub contract: bool,
     pub library_math: LibraryMath,
     pub guard: GuardSettings,
     /// What to put in the [`Log`](crate::Log).
@@ -55,6 +57,7 @@ impl Options {
             max_sgprs: None,
             optimise: true,
             disabled_passes: Vec::new(),
+            contract: false,
             library_math: LibraryMath::default(),
             guard: GuardSettings::default(),
             recording: Recording::default(),

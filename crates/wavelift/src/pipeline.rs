@@ -1,6 +1,6 @@
 //! The compiler from end to end.
 
-use wavelift_ir::{Body, Error, Function, Lines, Module};
+use wavelift_ir::{Body, Error, Flags, Function, Lines, Module, Op};
 use wavelift_isa::Target;
 use wavelift_opt::pressure::{Allowance, Estimate};
 use wavelift_opt::{Context, KernargLayout, Log, PREPARE, Pass, PassManager, Workers, kernarg_layout};
@@ -102,7 +102,19 @@ fn read(inputs: &[Input], options: &Options) -> Result<(Module, Target, Log), Er
     let mut module = log.timed(&options.recording, "read", || wavelift_reader::link(inputs))?;
     let target = with_module_features(options.target, &module).map_err(|error| module.lines.place(error))?;
     runtime::complete(&mut module, &target, options.library_math).map_err(|error| module.lines.place(error))?;
+    if options.contract {
+        module.functions.iter_mut().filter_map(|function| function.body.as_mut()).for_each(allow_contraction);
+    }
     Ok((module, target, log))
+}
+
+fn allow_contraction(body: &mut Body) {
+    let values: Vec<_> = body.blocks.values().flat_map(|block| block.insts.iter().copied()).collect();
+    for value in values {
+        if matches!(body[value].op, Op::FAdd | Op::FSub | Op::FMul) {
+            body[value].flags |= Flags::CONTRACT;
+        }
+    }
 }
 
 fn run_passes<'a>(

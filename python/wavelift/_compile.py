@@ -1,0 +1,65 @@
+"""From IR to a code object and its report."""
+
+import json
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from . import _native
+
+Source = str | bytes | os.PathLike[str]
+"""LLVM text, the bytes of text or bitcode, or a path. A `str` is always text, never a file's name."""
+
+
+class CompileError(Exception):
+    """The input is wrong or not supported. `line` is 0 if no single line is at fault."""
+
+    def __init__(self, file: str, line: int, cause: str) -> None:
+        super().__init__(file, line, cause)
+        self.file, self.line, self.cause = file, line, cause
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}: {self.cause}" if self.line else f"{self.file}: {self.cause}"
+
+
+@dataclass(frozen=True)
+class Compiled:
+    code: bytes
+    kernels: list[dict[str, Any]]
+    """Each kernel's registers, scratch, LDS and occupancy, named as in `wavelift report --json`."""
+
+
+def compile(
+    source: Source,
+    target: str,
+    *,
+    emit: Literal["hsaco", "obj", "asm"] = "hsaco",
+    link: Sequence[Source] = (),
+    contract: bool = False,
+) -> Compiled:
+    """Compiles a module for a target such as `gfx942`, with what it uses of the libraries in `link`.
+
+    `contract` lets any multiplication fuse with an addition.
+    """
+    code, kernels = _native.compile(_inputs(source, link), target, emit, contract, False)
+    return Compiled(code, json.loads(kernels))
+
+
+def report(source: Source, target: str, *, link: Sequence[Source] = (), contract: bool = False) -> list[dict[str, Any]]:
+    """The kernels of `wavelift report --json`: what each takes of the hardware, and why."""
+    kernels: list[dict[str, Any]] = json.loads(
+        _native.compile(_inputs(source, link), target, "hsaco", contract, True)[1]
+    )
+    return kernels
+
+
+def _inputs(source: Source, libraries: Sequence[Source]) -> list[tuple[str, bytes]]:
+    return [_read(source, "<source>"), *(_read(each, f"<link[{at}]>") for at, each in enumerate(libraries))]
+
+
+def _read(source: Source, name: str) -> tuple[str, bytes]:
+    if isinstance(source, os.PathLike):
+        return os.fspath(source), Path(source).read_bytes()
+    return name, source.encode() if isinstance(source, str) else source

@@ -4,7 +4,7 @@
 //! an addend of minus zero or a factor of one, and gives the same bits.
 
 use wavelift_ir::{Op, Type, Value};
-use wavelift_isa::{self as isa, Op as Hw, Operand};
+use wavelift_isa::Op as Hw;
 use wavelift_mir::{Arg, Bank};
 
 use crate::emit::{Extras, Src};
@@ -23,11 +23,15 @@ impl Selector<'_> {
     fn mixed_source(&mut self, term: Value) -> Src {
         let Some(half) = self.widened_half(term) else {
             let src = self.float_source(term);
-            // The instruction takes no literal.
-            let is_literal = src.constant().is_some_and(|bits| Operand::inline(bits, isa::Type::F32).is_none());
-            return if is_literal { self.out.source_in(src, Bank::Scalar) } else { src };
+            return self.single_source(src);
         };
         Src { flip: true, ..self.float_source(half) }
+    }
+
+    /// The instruction takes no literal, and it is not settled whether an inline constant is a float or a half there.
+    /// Only zero is the same either way.
+    fn single_source(&mut self, src: Src) -> Src {
+        if src.constant().is_some_and(|bits| bits != 0) { self.out.source_in(src, Bank::Scalar) } else { src }
     }
 
     /// The sources of the `v_fma_mix` that computes a float, if it has a half to widen or `is_rounded` to one.
@@ -43,7 +47,11 @@ impl Selector<'_> {
         let terms = [0, 1].map(|index| self.body.operand(value, index));
         (is_rounded || terms.iter().any(|&term| self.widened_half(term).is_some())).then_some(())?;
         let [a, b] = terms.map(|term| self.mixed_source(term));
-        Some(if op == Op::FMul { [a, b, signed(0.into(), true)] } else { [a, ONE.into(), signed(b, op == Op::FSub)] })
+        Some(if op == Op::FMul {
+            [a, b, signed(0.into(), true)]
+        } else {
+            [a, self.single_source(ONE.into()), signed(b, op == Op::FSub)]
+        })
     }
 
     /// Rounds a float to a half. With `low`, the result goes in the high half of that register.

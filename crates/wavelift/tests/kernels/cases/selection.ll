@@ -41,3 +41,13 @@ store i32 %sum, ptr addrspace(1) %out
 ; out: 7
 ; lacks[gfx942]: s_load_dword s
 ; lacks[gfx1100]: _load_b32
+
+; case a mixed-precision sum has its factor of one in a register
+%x = load float, ptr addrspace(1) %in
+%sum = fadd float %x, 2.0
+%half = fptrunc float %sum to half
+store half %half, ptr addrspace(1) %out
+; in: 1.0
+; out: 0x4200
+; has: v_fma_mixlo_f16
+; lacks: , 1.0,

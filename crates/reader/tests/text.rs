@@ -67,6 +67,7 @@ fn printing_and_reading_again_keeps_everything() {
 fn a_file_is_the_same_however_it_was_saved() {
     let variants = [
         SAMPLE.replace('\n', "\r\n").into_bytes(),
+        SAMPLE.replace('\n', "\r").into_bytes(),
         SAMPLE.trim_end().into(),
         SAMPLE.replace("  ", "\t").replace(", ", ",\t").into_bytes(),
         [b"\xef\xbb\xbf", SAMPLE.as_bytes()].concat(),

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use memchr::{memchr, memchr_iter, memmem};
+use memchr::{memchr, memchr_iter, memchr2, memmem};
 use wavelift_ir::Error;
 
 use crate::build::{Node, Result};
@@ -78,8 +78,9 @@ impl<'a> Cursor<'a> {
     fn skip_space(&mut self) {
         loop {
             match self.peek() {
-                b' ' | b'\t' | b'\r' => self.at += 1,
-                b'\n' => (self.at, self.line) = (self.at + 1, self.line + 1),
+                b' ' | b'\t' => self.at += 1,
+                b'\r' if self.peek_at(1) == b'\n' => self.at += 1,
+                b'\n' | b'\r' => (self.at, self.line) = (self.at + 1, self.line + 1),
                 b';' => self.at += self.rest_of_line().len(),
                 b'/' if self.peek_at(1) == b'*'
                     && let Some(length) = memmem::find(&self.rest()[2..], b"*/") =>
@@ -98,7 +99,7 @@ impl<'a> Cursor<'a> {
 
     pub fn rest_of_line(&self) -> &'a [u8] {
         let rest = self.rest();
-        &rest[..memchr(b'\n', rest).unwrap_or(rest.len())]
+        &rest[..memchr2(b'\n', b'\r', rest).unwrap_or(rest.len())]
     }
 
     #[inline]

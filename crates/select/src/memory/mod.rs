@@ -144,7 +144,18 @@ impl Selector<'_> {
         }
         self.out.add(&mut inst, Slot::Old(0), data.old.as_slice());
         self.out.push(inst);
+        if op.unit() == Unit::Scratch && self.kernel.function.is_kernel {
+            self.cover_in_frame(address, result.len() + sources[0].len());
+        }
         result
+    }
+
+    /// A kernel that uses scratch must have some, even if a stray pointer is all that leads there. A fixed address
+    /// past its variables is kept off the spill slots too.
+    fn cover_in_frame(&mut self, address: &Address, dwords: usize) {
+        let is_fixed = address.vector.is_empty() && address.scalar.is_empty();
+        let end = if is_fixed { (address.offset as u32 & !3) + 4 * dwords as u32 } else { 4 };
+        self.out.function.frame_bytes = self.out.function.frame_bytes.max(end);
     }
 
     /// `address(offset)` locates the value's bytes from `offset` on.

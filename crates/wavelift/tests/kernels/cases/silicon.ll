@@ -254,3 +254,9 @@ last:
 done:
   ret void
 }
+
+; case a kernel that reaches scratch with no variable has a private segment
+%stray = load ptr addrspace(5), ptr addrspace(1) %in
+store volatile i32 1, ptr addrspace(5) %stray
+; has: .amdhsa_private_segment_fixed_size 4
+; has: .amdhsa_enable_private_segment 1

@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
@@ -27,8 +28,13 @@ class CompileError(Exception):
 @dataclass(frozen=True)
 class Compiled:
     code: bytes
-    kernels: list[dict[str, Any]]
-    """Each kernel's registers, scratch, LDS and occupancy, named as in `wavelift report --json`."""
+    _kernels_json: str
+
+    @cached_property
+    def kernels(self) -> list[dict[str, Any]]:
+        """Each kernel's registers, scratch, LDS and occupancy, named as in `wavelift report --json`."""
+        kernels: list[dict[str, Any]] = json.loads(self._kernels_json)
+        return kernels
 
 
 def compile(
@@ -43,16 +49,12 @@ def compile(
 
     `contract` lets any multiplication fuse with an addition.
     """
-    code, kernels = _native.compile(_inputs(source, link), target, emit, contract, False)
-    return Compiled(code, json.loads(kernels))
+    return Compiled(*_native.compile(_inputs(source, link), target, emit, contract, False))
 
 
 def report(source: Source, target: str, *, link: Sequence[Source] = (), contract: bool = False) -> list[dict[str, Any]]:
     """The kernels of `wavelift report --json`: what each takes of the hardware, and why."""
-    kernels: list[dict[str, Any]] = json.loads(
-        _native.compile(_inputs(source, link), target, "hsaco", contract, True)[1]
-    )
-    return kernels
+    return Compiled(*_native.compile(_inputs(source, link), target, "hsaco", contract, True)).kernels
 
 
 def _inputs(source: Source, libraries: Sequence[Source]) -> list[tuple[str, bytes]]:
@@ -60,6 +62,6 @@ def _inputs(source: Source, libraries: Sequence[Source]) -> list[tuple[str, byte
 
 
 def _read(source: Source, name: str) -> tuple[str, bytes]:
-    if isinstance(source, os.PathLike):
-        return os.fspath(source), Path(source).read_bytes()
-    return name, source.encode() if isinstance(source, str) else source
+    if isinstance(source, bytes):
+        return name, source
+    return (name, source.encode()) if isinstance(source, str) else (os.fspath(source), Path(source).read_bytes())

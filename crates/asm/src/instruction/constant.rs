@@ -1,7 +1,7 @@
 //! From a written number to an inline constant or a literal, as LLVM's assembler chooses.
 
 use half::{bf16, f16};
-use wavelift_isa::{Element, Operand, Type};
+use wavelift_isa::{Element, Op, Operand, Traits, Type, Unit};
 
 use super::operand::{Content, Written};
 use crate::{Result, require};
@@ -9,8 +9,23 @@ use crate::{Result, require};
 /// The inline codes of 0.5, -0.5, 1, -1, 2, -2, 4, -4 and 1 / 2π.
 const INLINE_FLOATS: std::ops::RangeInclusive<u8> = 240..=248;
 
+/// A source of `op`. LLVM's assembler gives a few sources another type than the hardware does, and a constant whose
+/// code would depend on that is refused.
+pub(super) fn source(written: &Written, op: Op, ty: Type, folds: bool) -> Result<Operand> {
+    let own = operand(written, ty, folds)?;
+    let agrees_with = |other| operand(written, other, folds).is_ok_and(|theirs| theirs == own);
+    let is_lone_pair = ty.bits == 32 && ty.lanes == 2 && op.unit() != Unit::Matrix && !op.is(Traits::PACKED);
+    let is_unary_or_comparison = op.info().srcs[1].is_none() || op.info().defs[0].is_none();
+    let is_clear = match op {
+        Op::V_CMP_CLASS_F16 | Op::V_CMPX_CLASS_F16 => agrees_with(Type::F16),
+        _ if op.unit() == Unit::ScalarAlu && ty == Type::F16 && is_unary_or_comparison => agrees_with(Type::F32),
+        _ => !(is_lone_pair && matches!(own, Operand::Inline(code) if INLINE_FLOATS.contains(&code))),
+    };
+    require(is_clear, "is a constant that assemblers read differently here: put it in a register").map(|()| own)
+}
+
 /// If `folds`, `neg` and `abs` are applied to the constant's sign bit.
-pub(super) fn operand(written: &Written, ty: Type, folds: bool) -> Result<Operand> {
+fn operand(written: &Written, ty: Type, folds: bool) -> Result<Operand> {
     let width = if ty.bits == 16 && ty.lanes == 2 { 32 } else { u32::from(ty.bits) };
     let mut bits = match written.content {
         Content::Integer(number) => number,

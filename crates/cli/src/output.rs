@@ -1,13 +1,23 @@
-//! Writes output files so that a failure leaves none half written.
+//! Prints, and writes output files so that a failure leaves none half written.
 
+use std::fmt::Display;
 use std::fs::{self, File};
-use std::io::Write;
+use std::io::{BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use tempfile::NamedTempFile;
 
 use crate::input::STANDARD_STREAM;
+
+pub fn print(text: impl Display) -> Result<()> {
+    let mut out = BufWriter::new(std::io::stdout().lock());
+    match write!(out, "{text}").and_then(|()| out.flush()) {
+        // The reader, such as `head`, has all that it wants.
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        result => result.context("cannot print"),
+    }
+}
 
 /// Writes each file beside its place, and moves them there only when all are complete.
 pub fn write_files<'a>(files: impl IntoIterator<Item = (PathBuf, &'a [u8])>) -> Result<()> {

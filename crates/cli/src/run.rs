@@ -1,7 +1,6 @@
 //! `wavelift run`.
 
 use std::fs;
-use std::io::{ErrorKind, Write};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
@@ -10,7 +9,8 @@ use clap::ValueEnum;
 use half::{bf16, f16};
 use wavelift_sim::{Error, Launch, Options, Printed};
 
-use crate::output::write_files;
+use crate::input::read;
+use crate::output::{print, write_files};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -81,7 +81,7 @@ impl Element {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let (code_name, launch_name) = (arguments.code.display(), arguments.launch.display());
-    let code = fs::read(&arguments.code).with_context(|| format!("cannot read {code_name}"))?;
+    let code = read(&arguments.code)?;
     let text = fs::read_to_string(&arguments.launch).with_context(|| format!("cannot read {launch_name}"))?;
     let directory = arguments.launch.parent().unwrap_or(&arguments.launch);
     let launch = Launch::from_json(&text, directory).with_context(|| launch_name.to_string())?;
@@ -110,18 +110,11 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     }
     write_files(files)?;
     for (name, element) in &arguments.print {
-        print(&format!("{name}: {}\n", element.show(&outcome.buffers[name])))?;
+        print(format!("{name}: {}\n", element.show(&outcome.buffers[name])))?;
     }
     Ok(())
 }
 
 fn show(printed: &Printed) -> Result<()> {
     print(&printed.stdout).inspect(|()| eprint!("{}", printed.stderr))
-}
-
-fn print(text: &str) -> Result<()> {
-    match std::io::stdout().write_all(text.as_bytes()) {
-        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
-        result => result.context("cannot print"),
-    }
 }

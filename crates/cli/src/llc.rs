@@ -23,8 +23,9 @@ struct Flags {
     mtriple: Option<String>,
     #[arg(long, value_parser = ["amdgcn"])]
     march: Option<String>,
-    #[arg(long)]
-    mcpu: String,
+    /// Only passes on MIR can do without
+    #[arg(long, required_unless_present = "passes")]
+    mcpu: Option<String>,
     /// Features to turn on or off, such as +cumode,-xnack
     #[arg(long, value_delimiter = ',', allow_hyphen_values = true)]
     mattr: Vec<String>,
@@ -66,13 +67,14 @@ pub fn translate(arguments: impl Iterator<Item = OsString>) -> Vec<OsString> {
     let flags = Flags::parse_from(["wavelift llc".into()].into_iter().chain(arguments.map(with_two_dashes)));
     let (emit, extension) = if flags.filetype == FileType::Asm { ("asm", "s") } else { ("obj", "o") };
     let mut command = if flags.passes.is_empty() {
-        let target = [flags.mcpu.clone()].into_iter().chain(flags.mattr.iter().map(|feature| setting(feature)));
+        let target = flags.mcpu.clone().into_iter().chain(flags.mattr.iter().map(|feature| setting(feature)));
         let target = target.collect::<Vec<_>>().join(":");
         vec!["compile".into(), format!("--mcpu={target}"), format!("--emit={emit}"), format!("-O{}", flags.level)]
     } else {
         let features = (!flags.mattr.is_empty()).then(|| format!("--mattr={}", flags.mattr.join(",")));
         let passes = format!("--passes={}", flags.passes.join(","));
-        ["opt".into(), format!("--mcpu={}", flags.mcpu), passes].into_iter().chain(features).collect()
+        let processor = flags.mcpu.as_ref().map(|name| format!("--mcpu={name}"));
+        ["opt".into(), passes].into_iter().chain(processor).chain(features).collect()
     };
     command.extend((flags.verify_machineinstrs == Some(true)).then(|| "--verify".into()));
     command.extend(flags.amdgpu_enable_reg_pressure_guard.map(|on| format!("--guard={on}")));

@@ -1,8 +1,6 @@
 //! A MIR file: YAML documents, of which the first may hold IR and each other is a function with a `body:`.
 
-use std::fmt::{self, Display};
-
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Error;
 use crate::instruction::{Instruction, block_number};
@@ -19,7 +17,7 @@ const RESERVING_KEYS: [&str; 6] = [
 ];
 
 pub struct File<'a> {
-    lines: Vec<&'a str>,
+    pub lines: Vec<&'a str>,
     pub functions: Vec<Function<'a>>,
     /// By function name.
     pub attributes: FxHashMap<&'a str, Attributes<'a>>,
@@ -43,6 +41,7 @@ pub struct Function<'a> {
     pub has_saved_registers: bool,
     pub reserved: Vec<Register>,
     pub blocks: Vec<Block<'a>>,
+    pub last_body_line: u32,
 }
 
 #[derive(Default)]
@@ -52,14 +51,19 @@ pub struct Block<'a> {
     /// Dword by dword, and as the text lists them.
     pub live_ins: Vec<Register>,
     pub listed_live_ins: Vec<Register>,
-    /// By number, if the text lists them.
-    listed_successors: Option<Vec<u32>>,
+    pub live_in_texts: Vec<&'a str>,
+    /// By number and with their weights, if the text lists them.
+    listed_successors: Option<Vec<(u32, u32)>>,
+    /// The successors' positions and weights, in the order of the text.
+    pub edges: Vec<(usize, u32)>,
+    /// The text lists no successors, though the instructions imply some.
+    pub denies_successors: bool,
     /// By position in the function.
     pub successors: Vec<usize>,
     /// Without debug instructions, and with a bundle's header in place of its contents.
     pub insts: Vec<Instruction<'a>>,
-    /// The lines that they were read from.
-    inst_lines: Vec<u32>,
+    /// The lines of the debug instructions and of the bundles' contents.
+    pub passed_over: Vec<u32>,
 }
 
 impl<'a> File<'a> {
@@ -95,6 +99,17 @@ fn read_attributes<'a>(ir: &[(u32, &'a str)]) -> FxHashMap<&'a str, Attributes<'
     lines().filter_map(definition).collect()
 }
 
+/// The number and the weight in `%bb.2(0x40000000)`. The weight is 0 if there is none.
+fn successor(entry: &str) -> Result<(u32, u32), String> {
+    let weight = match entry.strip_suffix(')').and_then(|rest| rest.rsplit_once('(')) {
+        Some((_, text)) => {
+            text.strip_prefix("0x").map_or_else(|| text.parse(), |hex| u32::from_str_radix(hex, 16)).ok()
+        }
+        None => Some(0),
+    };
+    entry.strip_prefix('%').and_then(block_number).zip(weight).ok_or(format!("`{entry}` is no block"))
+}
+
 impl<'a> Function<'a> {
     /// None if the document is empty.
     fn parse(document: &[(u32, &'a str)]) -> Result<Option<Function<'a>>, Error> {
@@ -104,11 +119,15 @@ impl<'a> Function<'a> {
         let Some(&&(first, _)) = lines.peek() else { return Ok(None) };
         for &(number, line) in lines {
             is_in_body &= line.starts_with([' ', '\t']);
+            if is_in_body {
+                function.last_body_line = number;
+            }
             let outcome = match line.trim() {
                 text if !is_in_body => function.property(line, text),
                 text if text.starts_with(';') => Ok(()),
                 text if is_in_bundle => {
                     is_in_bundle = !text.starts_with('}');
+                    function.blocks.iter_mut().rev().take(1).for_each(|block| block.passed_over.push(number));
                     Ok(())
                 }
                 _ => function.body_line(line, number).map(|opens_bundle| is_in_bundle = opens_bundle),
@@ -154,21 +173,19 @@ impl<'a> Function<'a> {
         if let Some(list) = text.strip_prefix("liveins:") {
             for entry in entries(list) {
                 let (whole, dwords) = live_in(entry)?;
+                block.live_in_texts.push(entry);
                 block.listed_live_ins.push(whole);
                 block.live_ins.extend(dwords);
             }
         } else if let Some(list) = text.strip_prefix("successors:") {
-            let number =
-                |entry: &str| entry.strip_prefix('%').and_then(block_number).ok_or(format!("`{entry}` is no block"));
-            block
-                .listed_successors
-                .get_or_insert_default()
-                .extend(entries(list).map(number).collect::<Result<Vec<_>, _>>()?);
+            let successors = entries(list).map(successor).collect::<Result<Vec<_>, _>>()?;
+            block.listed_successors.get_or_insert_default().extend(successors);
         } else {
             let inst = Instruction::parse(line, number)?;
             let opens_bundle = inst.suffix.ends_with('{');
-            if !inst.is_debug() {
-                block.inst_lines.push(number);
+            if inst.is_debug() {
+                block.passed_over.push(number);
+            } else {
                 block.insts.push(inst);
             }
             return Ok(opens_bundle);
@@ -195,29 +212,19 @@ impl<'a> Function<'a> {
             let mut implied = named.collect::<Result<Vec<_>, _>>()?;
             let goes_on = position + 1 < count && block.insts.last().is_none_or(Instruction::falls_through);
             implied.extend(goes_on.then_some(position + 1));
-            let listed = |numbers: &Vec<u32>| numbers.iter().map(|&number| find(block.line, number)).collect();
-            block.successors = block.listed_successors.as_ref().map_or(Ok(implied), listed)?;
+            block.denies_successors = !implied.is_empty() && block.listed_successors == Some(Vec::new());
+            let mut seen = FxHashSet::default();
+            block.edges = match &block.listed_successors {
+                Some(listed) => listed
+                    .iter()
+                    .map(|&(to, weight)| Ok((find(block.line, to)?, weight)))
+                    .collect::<Result<_, Error>>()?,
+                None => implied.into_iter().filter(|&to| seen.insert(to)).map(|to| (to, 0)).collect(),
+            };
+            block.successors = block.edges.iter().map(|edge| edge.0).collect();
             block.successors.sort_unstable();
             block.successors.dedup();
         }
         Ok(())
-    }
-}
-
-/// Each instruction stands in the place of one that was read, so that comments and debug instructions stay near theirs.
-impl Display for File<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let mut done = 0;
-        for block in self.functions.iter().flat_map(|function| &function.blocks) {
-            let mut insts = block.insts.iter().peekable();
-            for &line in &block.inst_lines {
-                self.lines[done..line as usize - 1].iter().try_for_each(|text| writeln!(f, "{text}"))?;
-                while let Some(inst) = insts.next_if(|inst| inst.line <= line) {
-                    writeln!(f, "{inst}")?;
-                }
-                done = line as usize;
-            }
-        }
-        self.lines[done..].iter().try_for_each(|text| writeln!(f, "{text}"))
     }
 }

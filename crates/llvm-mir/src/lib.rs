@@ -1,11 +1,13 @@
 //! Runs Wavelift's exec-mask optimiser on LLVM's MIR text, as `llc -run-pass=si-optimize-exec-masking` does.
 //!
 //! Every operand of a MIR instruction is written out, the implicit ones too. So the registers that it reads and writes
-//! are known whatever its opcode, and no table of LLVM's opcodes is needed. Lines that do not change are copied.
+//! are known whatever its opcode, and no table of LLVM's opcodes is needed. Instructions that do not change are
+//! copied.
 
 mod file;
 mod instruction;
 mod pass;
+mod print;
 mod processor;
 mod register;
 mod verify;

@@ -32,6 +32,15 @@ fn the_processor_and_the_wave_size_decide_the_rewrites() {
 }
 
 #[test]
+fn a_body_is_laid_out_as_llc_does() {
+    let body = |text: &str| format!("---\nname: f\nbody: |\n{}\n...\n", text.replace('|', "\n"));
+    let input = "  ; CHECK: x|  bb.2:|    S_CBRANCH_SCC0 %bb.7, implicit $scc|  bb.5:|    successors: %bb.2(1), %bb.7(3)|  bb.7:";
+    let output = "  bb.0:|    successors: %bb.2(0x40000000), %bb.1(0x40000000)|  |    S_CBRANCH_SCC0 %bb.2, implicit $scc|  \
+                  |  bb.1:|    successors: %bb.0(0x20000000), %bb.2(0x60000000)|  |  bb.2:";
+    assert_eq!(optimised(&format!("# RUN: x\n{}", body(input)), "gfx1100", ""), body(output));
+}
+
+#[test]
 fn line_endings_and_a_byte_order_mark_change_nothing() {
     let saved = format!("\u{feff}{}", MASKS.replace('\n', "\r\n"));
     assert_eq!(optimised(&saved, "gfx1100", ""), optimised(MASKS, "gfx1100", ""));

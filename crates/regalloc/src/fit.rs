@@ -10,6 +10,7 @@ use crate::dead::drop_dead_code;
 use crate::emit::{Emitted, Frame, emit};
 use crate::place::{Class, PerClass};
 use crate::plan::plan;
+use crate::profile::number_samples;
 use crate::schedule::hide_latency;
 use crate::spill::spill;
 use crate::state::State;
@@ -124,9 +125,10 @@ impl Fitter<'_> {
         }
         let assignment = assign(code, liveness, &plan, soft, hard).map_err(Failure::Crowded)?;
         let frame = Frame::new(target, assignment.counts, lane_vgprs, code.function.frame_bytes);
+        let samples = if self.options.profile { number_samples(code, liveness) } else { Vec::new() };
         let emitted = emit(code, liveness, &assignment, frame, self.options.verify).map_err(Failure::Other)?;
         let (copies, repairs) = (emitted.copies, assignment.repairs);
         let target_waves = budget.waves(vectors);
-        Ok((emitted, Statistics { target_waves, peak_pressure, peak_line, live_lines, copies, repairs }))
+        Ok((emitted, Statistics { target_waves, peak_pressure, peak_line, live_lines, samples, copies, repairs }))
     }
 }

@@ -17,6 +17,7 @@ mod occupancy;
 mod place;
 mod plan;
 mod pressure;
+mod profile;
 mod schedule;
 mod spill;
 mod stack;
@@ -31,6 +32,7 @@ use wavelift_mir::{Function, Graphs, Program};
 use budget::Budget;
 use code::Code;
 use lanes::Exposure;
+pub use profile::Sample;
 use state::State;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -42,6 +44,8 @@ pub struct Options {
     pub max_sgprs: Option<u32>,
     /// Find out what is live at the peak.
     pub explain: bool,
+    /// Gather [`Statistics::samples`], and give the program's items their numbers in place of lines.
+    pub profile: bool,
     /// For testing: leave the instructions in their order.
     pub skip_scheduling: bool,
     /// For testing: make no effort to remove phis and copies.
@@ -59,6 +63,8 @@ pub struct Statistics {
     pub peak_line: u32,
     /// If [`Options::explain`] is set: for each of those values, the line that computes it.
     pub live_lines: Vec<u32>,
+    /// If [`Options::profile`] is set: what is live at each instruction.
+    pub samples: Vec<Sample>,
     /// The move instructions in the program.
     pub copies: u32,
     /// The instructions for which values had to leave their planned registers.

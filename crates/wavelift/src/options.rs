@@ -19,11 +19,15 @@ pub enum Emit {
     Assembly,
 }
 
+/// How to compile. Start from [`Options::new`], and set the fields that should differ.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Options {
+    /// The processor. A kernel's `target-features` may still set its wave size and CU mode.
     pub target: Target,
     pub emit: Emit,
+    /// Also fill in [`Compiled::assembly`](crate::Compiled::assembly), which is cheaper than compiling twice.
+    pub with_assembly: bool,
     /// The most threads to use; by default, one for each core. The output does not depend on it.
     pub jobs: Option<NonZeroUsize>,
     /// Check the code after every pass. This is for finding faults in the compiler.
@@ -37,12 +41,16 @@ pub struct Options {
     pub disabled_passes: Vec<String>,
     /// Let any multiplication fuse with an addition, as if each had the `contract` flag.
     pub contract: bool,
+    /// What AMD's device libraries may assume, if they are linked.
     pub library_math: LibraryMath,
+    /// When a pass is undone for costing too many registers.
     pub guard: GuardSettings,
     /// What to put in the [`Log`](crate::Log).
     pub recording: Recording,
     /// Add an [`Explanation`](crate::report::Explanation) to each kernel's report. It takes time, and changes no code.
     pub explain: bool,
+    /// Gather a [`Profile`](crate::profile::Profile) of each function. It takes time, and changes no code.
+    pub profile: bool,
 }
 
 impl Options {
@@ -51,6 +59,7 @@ impl Options {
         Options {
             target,
             emit: Emit::default(),
+            with_assembly: false,
             jobs: None,
             verify: false,
             max_vgprs: None,
@@ -62,6 +71,7 @@ impl Options {
             guard: GuardSettings::default(),
             recording: Recording::default(),
             explain: false,
+            profile: false,
         }
     }
 

@@ -8,8 +8,9 @@ use wavelift_ir::{Error, Lines, Location, Module};
 use wavelift_isa::Target;
 use wavelift_object::{self as object, Fixup, Half, LineTable, Row, SourceFile, Version};
 
-use crate::Emit;
+use crate::profile::Profile;
 use crate::symbols::{Symbols, visibility};
+use crate::{Emit, Options};
 
 pub struct CompiledFunction {
     /// Its index in the module.
@@ -20,13 +21,20 @@ pub struct CompiledFunction {
     pub calls_indirectly: bool,
     /// What it needs of the hardware. Only a kernel's is written.
     pub needs: object::Kernel,
+    pub profile: Option<Profile>,
 }
 
 pub fn version(module: &Module) -> Version {
     Version::ALL.into_iter().find(|&version| Some(version as u8) == module.code_object_version).unwrap_or_default()
 }
 
-pub fn write(module: &Module, target: Target, functions: &[CompiledFunction], emit: Emit) -> Result<Vec<u8>, Error> {
+/// Gives the output, and the assembly text if that is wanted as well.
+pub fn write(
+    module: &Module,
+    target: Target,
+    functions: &[CompiledFunction],
+    options: &Options,
+) -> Result<(Vec<u8>, Option<String>), Error> {
     let mut symbols = Symbols::new(module, functions.iter().map(|function| function.index))?;
     let mut object = object::Module::new(target);
     object.version = version(module);
@@ -58,12 +66,13 @@ pub fn write(module: &Module, target: Target, functions: &[CompiledFunction], em
     object.printf = module.printf_formats.clone();
     object.lines = line_table(&module.lines, functions);
 
-    let written = match emit {
+    let written = match options.emit {
         Emit::Hsaco => object.link(),
         Emit::Object => object.relocatable(),
         Emit::Assembly => assembly(&object, functions).map(String::into_bytes),
     };
-    written.map_err(|error| Error::new(line_of(module, &error), error.to_string()))
+    let text = options.with_assembly.then(|| assembly(&object, functions)).transpose();
+    written.and_then(|bytes| Ok((bytes, text?))).map_err(|error| Error::new(line_of(module, &error), error.to_string()))
 }
 
 /// Code that has no location counts with the code before it, or at a function's start with the code after it.

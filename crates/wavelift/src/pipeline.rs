@@ -7,6 +7,7 @@ use wavelift_opt::{Context, KernargLayout, Log, PREPARE, Pass, PassManager, Work
 use wavelift_select::Shared;
 
 use crate::output::{self, CompiledFunction};
+use crate::profile::Profile;
 use crate::report::{Explanation, KernelReport, Peak};
 use crate::{Input, Options, callees, describe, runtime};
 
@@ -19,7 +20,12 @@ const EXEC_MASKS: &str = "si-optimize-exec-masking";
 pub struct Compiled {
     /// The output, in the form that [`Options::emit`] names.
     pub bytes: Vec<u8>,
+    /// The same code as assembly text, if [`Options::with_assembly`] is set.
+    pub assembly: Option<String>,
+    /// What each kernel takes of the hardware.
     pub kernels: Vec<KernelReport>,
+    /// One for each function, if [`Options::profile`] is set.
+    pub profiles: Vec<Profile>,
     /// Leads from a line in a report to its input, and to its place in the source.
     pub lines: Lines,
     /// What [`Options::recording`] asks for.
@@ -85,8 +91,10 @@ fn compile_module(module: &mut Module, target: Target, options: &Options, log: L
         })
     };
     let kernels = functions.iter().zip(explanations).filter_map(report).collect();
-    let bytes = log.timed(&options.recording, "write", || output::write(module, target, &functions, options.emit))?;
-    Ok(Compiled { bytes, kernels, lines: std::mem::take(&mut module.lines), log })
+    let (bytes, assembly) =
+        log.timed(&options.recording, "write", || output::write(module, target, &functions, options))?;
+    let profiles = functions.into_iter().filter_map(|function| function.profile).collect();
+    Ok(Compiled { bytes, assembly, kernels, profiles, lines: std::mem::take(&mut module.lines), log })
 }
 
 /// Runs the given passes on a module, and no others.
@@ -187,12 +195,13 @@ fn generate(
         log.dumps.push((SELECT, format!("{}:\n{selected}", function.name)));
     }
 
-    let Options { verify, max_vgprs, max_sgprs, explain, optimise, .. } = *options;
+    let Options { verify, max_vgprs, max_sgprs, explain, profile, optimise, .. } = *options;
     let allocation = wavelift_regalloc::Options {
         verify,
         max_vgprs,
         max_sgprs,
         explain,
+        profile,
         skip_scheduling: !optimise,
         ..Default::default()
     };
@@ -203,13 +212,17 @@ fn generate(
     let finishing = wavelift_finish::Options { optimise, optimise_exec_masks, ..Default::default() };
     let finished = log.timed(recording, "finish", || wavelift_finish::finish(program, target, &finishing));
     let mut code = finished.map_err(|error| match error {
-        wavelift_finish::Error::Asm { line, .. } => Error::new(line, error.to_string()),
+        wavelift_finish::Error::Asm { line, .. } => {
+            Error::new(statistics.samples.get(line as usize).map_or(line, |sample| sample.line), error.to_string())
+        }
         _ => failure(&error),
     })?;
     if recording.changes && code.exec_mask_rewrites > 0 {
         log.totals(EXEC_MASKS).functions_changed += 1;
     }
     code.prepend(&needs.inputs.preload_prologue(target));
+    let symbol_name = |symbol| module.symbol_name(needs.symbols[symbol as usize]);
+    let profile = profile.then(|| Profile::new(&function.name, &mut code, &statistics.samples, target, symbol_name));
 
     let explanation = estimate.map(|(estimated_need, estimated_vgprs)| Explanation {
         estimated_vgprs,
@@ -219,7 +232,11 @@ fn generate(
     });
     let (calls_indirectly, own) =
         (needs.calls_indirectly, describe::kernel(module, function, &layout, &needs, code.usage));
-    Ok((CompiledFunction { index, code, symbols: needs.symbols, calls_indirectly, needs: own }, explanation, log))
+    Ok((
+        CompiledFunction { index, code, symbols: needs.symbols, calls_indirectly, needs: own, profile },
+        explanation,
+        log,
+    ))
 }
 
 /// The target with the settings that the kernels' `target-features` ask for. A code object has one set of them.

@@ -1,8 +1,10 @@
 //! The `wavelift` command. It exits with 0 when done, 1 if the input is wrong or unsupported, and 2 on wrong usage.
 
 mod asm;
+mod batch;
 mod compile;
 mod disasm;
+mod element;
 mod input;
 mod link;
 mod llc;
@@ -11,6 +13,7 @@ mod output;
 mod passes;
 mod report;
 mod run;
+mod selftest;
 mod targets;
 
 use std::ffi::OsString;
@@ -22,7 +25,7 @@ use clap::{CommandFactory, Parser};
 #[derive(Parser)]
 #[command(name = "wavelift", version)]
 enum Command {
-    /// Compile LLVM IR to a code object
+    /// Compile LLVM IR to code objects
     Compile(compile::Arguments),
     /// Show what each kernel takes of the hardware, and why
     Report(report::Arguments),
@@ -32,8 +35,10 @@ enum Command {
     Asm(asm::Arguments),
     /// Print the instructions and descriptors of a code object
     Disasm(disasm::Arguments),
-    /// Run a kernel of a code object on the simulator
+    /// Run a kernel of a code object on the simulator, or on a GPU
     Run(run::Arguments),
+    /// Compare a GPU with the simulator on the example kernels
+    Selftest(selftest::Arguments),
     /// List the supported processors
     Targets,
     /// Compile with the flags of LLVM's llc
@@ -63,6 +68,7 @@ fn perform(command: Command) -> anyhow::Result<()> {
         Command::Asm(arguments) => asm::run(&arguments),
         Command::Disasm(arguments) => disasm::run(&arguments),
         Command::Run(arguments) => run::run(&arguments),
+        Command::Selftest(arguments) => selftest::run(&arguments),
         Command::Targets => targets::run(),
         Command::Llc { flags } => {
             perform(Command::parse_from(["wavelift".into()].into_iter().chain(llc::translate(flags.into_iter()))))

@@ -13,10 +13,10 @@ use crate::passes::located;
 pub struct Linking {
     /// More LLVM text or bitcode to link with the first
     #[arg(value_name = "MORE")]
-    pub more_inputs: Vec<PathBuf>,
+    more_inputs: Vec<PathBuf>,
     /// A library, such as ocml.bc, from which to take only what is used
     #[arg(long, help_heading = "Linking", value_name = "LIBRARY")]
-    link: Vec<PathBuf>,
+    pub link: Vec<PathBuf>,
     /// What the mathematical functions of AMD's device libraries may assume
     #[arg(long, help_heading = "Linking", value_name = "ASSUMPTION", value_delimiter = ',')]
     library_math: Vec<Assumption>,
@@ -30,22 +30,36 @@ enum Assumption {
     ApproximateSqrt,
 }
 
+pub struct File<'a> {
+    pub path: &'a Path,
+    pub bytes: Vec<u8>,
+}
+
+impl<'a> File<'a> {
+    pub fn read_all(paths: impl IntoIterator<Item = &'a Path>) -> Result<Vec<File<'a>>> {
+        paths.into_iter().map(|path| Ok(File { path, bytes: read(path)? })).collect()
+    }
+}
+
 impl Linking {
-    /// Also gives the contents of the files: the inputs, then the libraries.
-    pub fn compile(&self, first: &Path, mut options: Options) -> Result<(Compiled, Vec<Vec<u8>>)> {
+    pub fn inputs<'a>(&'a self, first: &'a Path) -> Vec<&'a Path> {
+        [first].into_iter().chain(self.more_inputs.iter().map(PathBuf::as_path)).collect()
+    }
+
+    pub fn libraries(&self) -> Result<Vec<File<'_>>> {
+        File::read_all(self.link.iter().map(PathBuf::as_path))
+    }
+
+    pub fn compile(&self, inputs: &[File], libraries: &[File], mut options: Options) -> Result<Compiled> {
         let (math, assumes) = (&mut options.library_math, |wanted| self.library_math.contains(&wanted));
         (math.finite_only, math.unsafe_math) = (assumes(Assumption::FiniteOnly), assumes(Assumption::UnsafeMath));
         math.denormals_are_zero = assumes(Assumption::DenormalsAreZero);
         math.approximate_sqrt = assumes(Assumption::ApproximateSqrt);
 
-        let others = self.more_inputs.iter().chain(&self.link).map(PathBuf::as_path);
-        let paths: Vec<&Path> = [first].into_iter().chain(others).collect();
-        let names: Vec<_> = paths.iter().map(|path| path.to_string_lossy()).collect();
-        let contents = paths.iter().map(|path| read(path)).collect::<Result<Vec<_>>>()?;
-        let input =
-            |at: usize| Input { name: &names[at], bytes: &contents[at], is_library: at > self.more_inputs.len() };
-        let inputs: Vec<Input> = (0..paths.len()).map(input).collect();
-        let compiled = wavelift::compile_linked(&inputs, &options);
-        Ok((compiled.map_err(|error| located(paths[error.input as usize], &error))?, contents))
+        let files: Vec<&File> = inputs.iter().chain(libraries).collect();
+        let names: Vec<_> = files.iter().map(|file| file.path.to_string_lossy()).collect();
+        let input = |at: usize| Input { name: &names[at], bytes: &files[at].bytes, is_library: at >= inputs.len() };
+        let linked: Vec<Input> = (0..files.len()).map(input).collect();
+        wavelift::compile_linked(&linked, &options).map_err(|error| located(files[error.input as usize].path, &error))
     }
 }

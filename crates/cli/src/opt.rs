@@ -47,7 +47,7 @@ fn on_ir(input: &Path, arguments: &Arguments) -> Result<String> {
 /// LLVM's MIR after register assignment, for any processor that LLVM knows.
 fn on_mir(input: &Path, arguments: &Arguments) -> Result<String> {
     let (mut text, path) = (read_text(input)?, input.display());
-    let [processor, features] = [&arguments.job.mcpu, &arguments.mattr].map(|it| it.as_deref().unwrap_or_default());
+    let (processor, features) = (arguments.job.processor(), arguments.mattr.as_deref().unwrap_or_default());
     let located = |error: wavelift_llvm_mir::Error| match error.line {
         0 => anyhow!("{error}"),
         line => anyhow!("{path}:{line}: {error}"),

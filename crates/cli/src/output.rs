@@ -6,7 +6,7 @@ use std::io::{BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use tempfile::NamedTempFile;
+use tempfile::{PathPersistError, TempPath};
 
 use crate::input::STANDARD_STREAM;
 
@@ -32,13 +32,13 @@ pub fn write_files<'a>(files: impl IntoIterator<Item = (PathBuf, &'a [u8])>) -> 
     Ok(())
 }
 
-fn replace(file: NamedTempFile, path: &Path) -> Result<File, tempfile::PersistError> {
+fn replace(file: TempPath, path: &Path) -> Result<(), PathPersistError> {
     // Renaming over a file makes ext4 flush the new one at once, which can take longer than compiling it.
     fs::remove_file(path).ok();
     file.persist(path)
 }
 
-fn stage(path: &Path, bytes: &[u8]) -> std::io::Result<Option<NamedTempFile>> {
+fn stage(path: &Path, bytes: &[u8]) -> std::io::Result<Option<TempPath>> {
     if path == STANDARD_STREAM {
         let mut out = std::io::stdout();
         return out.write_all(bytes).and_then(|()| out.flush()).map(|()| None);
@@ -49,5 +49,6 @@ fn stage(path: &Path, bytes: &[u8]) -> std::io::Result<Option<NamedTempFile>> {
     }
     let mut file = tempfile::Builder::new().make_in(path.parent().unwrap_or(path), |path| File::create_new(path))?;
     file.write_all(bytes)?;
-    Ok(Some(file))
+    // This closes it: there may be more outputs than a process can keep open.
+    Ok(Some(file.into_temp_path()))
 }

@@ -18,11 +18,11 @@ pub struct Job {
     #[arg(required_unless_present = "list_passes")]
     input: Option<PathBuf>,
     /// The processor, such as gfx942 or gfx1100
-    #[arg(long)]
-    pub mcpu: Option<String>,
+    #[arg(long, value_delimiter = ',')]
+    mcpu: Vec<String>,
     /// The most threads to use [default: one for each core]
     #[arg(short, long)]
-    jobs: Option<NonZeroUsize>,
+    pub jobs: Option<NonZeroUsize>,
     /// Check the code after every pass
     #[arg(long)]
     pub verify: bool,
@@ -85,8 +85,30 @@ impl Job {
         self.input.as_deref()
     }
 
+    /// At least one, and all known.
+    pub fn processors(&self) -> &[String] {
+        match self.mcpu.iter().find_map(|processor| Target::parse(processor).err()) {
+            Some(error) => wrong_usage(error),
+            None if self.mcpu.is_empty() => wrong_usage("name the processor with --mcpu"),
+            None => &self.mcpu,
+        }
+    }
+
+    /// For the commands that take one at most. It is empty if none is named.
+    pub fn processor(&self) -> &str {
+        match &self.mcpu[..] {
+            [] => "",
+            [processor] => processor,
+            _ => wrong_usage("only `compile` takes several processors"),
+        }
+    }
+
     pub fn options(&self) -> Options {
-        let processor = self.mcpu.as_deref().unwrap_or_else(|| wrong_usage("name the processor with --mcpu"));
+        self.processors();
+        self.options_for(self.processor())
+    }
+
+    pub fn options_for(&self, processor: &str) -> Options {
         let mut options = Options::new(Target::parse(processor).unwrap_or_else(|error| wrong_usage(error)));
         (options.jobs, options.verify) = (self.jobs, self.verify);
         options.recording =

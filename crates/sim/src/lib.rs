@@ -5,6 +5,7 @@
 //! `docs/simulator.md` describes the launch file, the faults and the timing model.
 
 mod access;
+mod array;
 mod contention;
 mod control;
 mod dispatch;
@@ -26,9 +27,10 @@ mod wave;
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 
+pub use array::Array;
 pub use fault::{Cause, Fault};
 pub use host::Printed;
-pub use launch::{Argument, Buffer, Launch};
+pub use launch::{Argument, Buffer, Launch, LaunchFile};
 use serde::Serialize;
 
 #[derive(Debug, thiserror::Error)]
@@ -81,6 +83,13 @@ pub struct Outcome {
     pub buffers: BTreeMap<String, Vec<u8>>,
     pub printed: Printed,
     pub statistics: Statistics,
+}
+
+/// Checks that a launch suits its kernel, as [`run`] does first.
+pub fn check(code: &[u8], launch: &Launch) -> Result<(), Error> {
+    let object = wavelift_object::CodeObject::read(code, memory::IMAGE_BASE)?;
+    let kernel = dispatch::find_kernel(&object, &launch.kernel).map_err(Error::Launch)?;
+    dispatch::Dispatch::new(&object, kernel, object.target_of(kernel)?, launch).map(drop).map_err(Error::Launch)
 }
 
 /// Runs one launch of a kernel in the linked code object `code`.

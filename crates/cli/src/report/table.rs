@@ -1,80 +1,15 @@
-//! `wavelift report`.
+//! A kernel's report in words, as rows with a label each.
 
-use std::io::{self, Write};
-
-use anyhow::{Result, ensure};
-use clap::Args;
 use wavelift::report::{Explanation, Registers};
-use wavelift::{Compiled, KernelReport, Lines};
-
-use crate::link::Linking;
-use crate::passes::{Job, Pipeline};
+use wavelift::{KernelReport, Lines};
 
 /// The table shows so many of the values that are live at the peak, and so much of each one's line.
 const MOST_VALUES: usize = 12;
 const MOST_CHARACTERS: usize = 80;
 
-#[derive(Args)]
-pub struct Arguments {
-    #[command(flatten)]
-    job: Job,
-    #[command(flatten)]
-    linking: Linking,
-    /// Print JSON in place of the table
-    #[arg(long)]
-    json: bool,
-    /// Fail if a kernel uses more vector registers than this
-    #[arg(long, value_name = "N")]
-    max_vgprs: Option<u32>,
-    /// Fail if a kernel spills vector registers to scratch memory
-    #[arg(long)]
-    no_spills: bool,
-    #[command(flatten)]
-    pipeline: Pipeline,
-}
+pub type Row = (&'static str, String);
 
-pub fn run(arguments: &Arguments) -> Result<()> {
-    let Some(input) = arguments.job.input() else { return Ok(()) };
-    let mut options = arguments.job.options();
-    arguments.pipeline.apply(&mut options);
-    options.explain = true;
-    let (compiled, sources) = arguments.linking.compile(input, options)?;
-    arguments.job.print(&compiled.log);
-
-    print(&compiled, &sources, arguments.json)?;
-    let breaches: Vec<String> = compiled.kernels.iter().flat_map(|kernel| breaches(kernel, arguments)).collect();
-    ensure!(breaches.is_empty(), "{}: {}", input.display(), breaches.join("; "));
-    Ok(())
-}
-
-/// The limits that a kernel goes past.
-fn breaches(kernel: &KernelReport, limits: &Arguments) -> impl Iterator<Item = String> {
-    let (name, vgprs, spilled) = (kernel.name.escape_debug(), kernel.vgprs, kernel.spilled_vgprs);
-    let registers = limits.max_vgprs.filter(|&most| vgprs > most);
-    let registers = registers.map(|most| format!("`{name}` uses {vgprs} VGPRs, more than {most}"));
-    registers.into_iter().chain((limits.no_spills && spilled > 0).then(|| format!("`{name}` spills {spilled} VGPRs")))
-}
-
-fn print(compiled: &Compiled, sources: &[Vec<u8>], as_json: bool) -> Result<()> {
-    let mut out = io::stdout().lock();
-    if as_json {
-        return Ok(writeln!(out, "{:#}", serde_json::json!({ "kernels": compiled.kernels }))?);
-    }
-    let texts: Vec<Vec<&str>> =
-        sources.iter().map(|source| str::from_utf8(source).unwrap_or_default().lines().collect()).collect();
-    for (index, kernel) in compiled.kernels.iter().enumerate() {
-        writeln!(out, "{}{}", if index == 0 { "" } else { "\n" }, kernel.name.escape_debug())?;
-        let explained = kernel.explanation.iter().flat_map(|explanation| causes(explanation, &compiled.lines, &texts));
-        for (label, text) in resources(kernel).into_iter().chain(explained) {
-            writeln!(out, "  {label:<15}{text}")?;
-        }
-    }
-    Ok(())
-}
-
-type Row = (&'static str, String);
-
-fn resources(kernel: &KernelReport) -> Vec<Row> {
+pub fn resources(kernel: &KernelReport) -> Vec<Row> {
     let yes_or_no = |flag: bool| if flag { "yes" } else { "no" };
     let limits: Vec<String> = kernel.occupancy_limited_by.iter().map(ToString::to_string).collect();
     let next_wave = match kernel.shed_for_next_wave {
@@ -115,7 +50,7 @@ fn quote(line: u32, lines: &Lines, texts: &[Vec<&str>]) -> String {
     }
 }
 
-fn causes(explanation: &Explanation, lines: &Lines, texts: &[Vec<&str>]) -> Vec<Row> {
+pub fn causes(explanation: &Explanation, lines: &Lines, texts: &[Vec<&str>]) -> Vec<Row> {
     let quote = |line| quote(line, lines, texts);
     let Explanation { estimated_vgprs, estimated_need, peak, guard, .. } = explanation;
     let mut rows = vec![

@@ -1,6 +1,7 @@
 """Needs Triton, and the path of libwavelift.so in WAVELIFT_LIBRARY."""
 
 import os
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -60,6 +61,30 @@ def test_attention(route, arch):
     launch(build(attention, arch, M=64, N=32, D=64), 2, q, k, v, out, np.int32(128))
     shares = np.exp(q.astype(np.float64) @ k.T / 8)
     np.testing.assert_allclose(out, shares @ v / shares.sum(1, keepdims=True), atol=2e-3)
+
+
+def test_the_assembly_has_the_counts_of_the_code(route):
+    kernel = build(gemm, "gfx942", M=64, N=64, K=32)
+    vgprs = re.search(r"\.vgpr_count:\s+(\d+)", kernel.asm["amdgcn"])[1]
+    # In the code object this is MessagePack, in which a small number is one byte.
+    assert b".vgpr_count" + bytes([int(vgprs)]) in kernel.asm["hsaco"]
+    assert re.search(r"\.vgpr_spill_count:\s+0\n", kernel.asm["amdgcn"])
+    assert b".debug_line" in kernel.asm["hsaco"]
+
+
+def test_assembly_that_a_user_has_edited_is_assembled(route, monkeypatch, tmp_path):
+    for name, value in [("KERNEL_DUMP", 1), ("ALWAYS_COMPILE", 1), ("DUMP_DIR", tmp_path / "dump")]:
+        monkeypatch.setenv(f"TRITON_{name}", str(value))
+    build(gemm, "gfx942", M=32, N=32, K=32)
+    (assembly,) = tmp_path.glob("dump/*/*.amdgcn")
+    assembly.write_text(assembly.read_text().replace("s_endpgm", "s_nop 11\n\ts_endpgm"))
+    for other in set(assembly.parent.iterdir()) - {assembly}:
+        other.unlink()
+    for name, value in [("KERNEL_DUMP", 0), ("KERNEL_OVERRIDE", 1), ("OVERRIDE_DIR", tmp_path / "dump")]:
+        monkeypatch.setenv(f"TRITON_{name}", str(value))
+    kernel = build(gemm, "gfx942", M=32, N=32, K=32)
+    assert "s_nop 11" in wavelift.disassemble(kernel.asm["hsaco"])
+    check_gemm(kernel, 32)
 
 
 def test_the_cache_keeps_the_compilers_apart():

@@ -6,10 +6,14 @@ import sys
 from . import _native
 
 
-def main() -> int:
+def main(*first_arguments: str) -> int:
     # Python's own handler would not run until the command has finished.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    return _native.command(["wavelift", *sys.argv[1:]])
+    return _native.command(["wavelift", *first_arguments, *sys.argv[1:]])
+
+
+def llc() -> int:
+    return main("llc")
 
 
 if __name__ == "__main__":

@@ -28,6 +28,7 @@ class CompileError(Exception):
 @dataclass(frozen=True)
 class Compiled:
     code: bytes
+    assembly: str | None
     _kernels_json: str
 
     @cached_property
@@ -44,17 +45,18 @@ def compile(
     emit: Literal["hsaco", "obj", "asm"] = "hsaco",
     link: Sequence[Source] = (),
     contract: bool = False,
+    with_assembly: bool = False,
 ) -> Compiled:
     """Compiles a module for a target such as `gfx942`, with what it uses of the libraries in `link`.
 
-    `contract` lets any multiplication fuse with an addition.
+    `contract` lets any multiplication fuse with an addition. `with_assembly` gives the text beside the code.
     """
-    return Compiled(*_native.compile(_inputs(source, link), target, emit, contract, False))
+    return Compiled(*_native.compile(_inputs(source, link), target, emit, contract, False, with_assembly))
 
 
 def report(source: Source, target: str, *, link: Sequence[Source] = (), contract: bool = False) -> list[dict[str, Any]]:
     """The kernels of `wavelift report --json`: what each takes of the hardware, and why."""
-    return Compiled(*_native.compile(_inputs(source, link), target, "hsaco", contract, True)).kernels
+    return Compiled(*_native.compile(_inputs(source, link), target, "hsaco", contract, True, False)).kernels
 
 
 def _inputs(source: Source, libraries: Sequence[Source]) -> list[tuple[str, bytes]]:

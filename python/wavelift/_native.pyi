@@ -1,8 +1,8 @@
 BUILD_ID: str
 
 def compile(
-    inputs: list[tuple[str, bytes]], target: str, emit: str, contract: bool, explain: bool
-) -> tuple[bytes, str]: ...
+    inputs: list[tuple[str, bytes]], target: str, emit: str, contract: bool, explain: bool, with_assembly: bool
+) -> tuple[bytes, str | None, str]: ...
 def disassemble(code: bytes) -> str: ...
 def run(
     code: bytes,

@@ -8,7 +8,7 @@ from typing import Any
 from triton import knobs
 from triton._C.libtriton import llvm
 
-from . import BUILD_ID, CompileError, compile, disassemble
+from . import BUILD_ID, CompileError, compile
 
 Stage = Callable[[Any, dict[str, Any]], Any]
 
@@ -59,11 +59,11 @@ class _Hook:
 
 
 class _Stages:
-    """The last three stages of one compile. The assembly that Triton shows is the code object's disassembly."""
+    """The last three stages of one compile. The assembly that Triton shows and the code are made together."""
 
     def __init__(self, original: dict[str, Stage], options: Any, fallback: bool) -> None:
         self.original, self.options, self.fallback = original, options, fallback
-        self.code_by_listing: dict[str, bytes] = {}
+        self.code_by_assembly: dict[str | None, bytes] = {}
 
     def replacements(self) -> dict[str, Stage]:
         return {"llir": self.llir, "amdgcn": self.amdgcn, "hsaco": self.hsaco}
@@ -77,17 +77,18 @@ class _Stages:
 
     def amdgcn(self, source: str, metadata: dict[str, Any]) -> Any:
         try:
-            compiled = compile(source, self.options.arch, contract=self.options.enable_fp_fusion)
+            compiled = compile(source, self.options.arch, contract=self.options.enable_fp_fusion, with_assembly=True)
         except (CompileError, ValueError) as error:
             if not self.fallback:
                 raise
             warnings.warn(f"Wavelift leaves a kernel to LLVM: {error}", stacklevel=1)
             return self.original["amdgcn"](source, metadata)
         metadata["name"] = compiled.kernels[0]["name"]
-        listing = disassemble(compiled.code)
-        self.code_by_listing[listing] = compiled.code
-        return listing
+        self.code_by_assembly[compiled.assembly] = compiled.code
+        if knobs.amd.dump_amdgcn:
+            print(compiled.assembly)
+        return compiled.assembly
 
     def hsaco(self, assembly: str, metadata: dict[str, Any]) -> Any:
         """Any other assembly is LLVM's, or a user's override."""
-        return self.code_by_listing.get(assembly) or self.original["hsaco"](assembly, metadata)
+        return self.code_by_assembly.get(assembly) or self.original["hsaco"](assembly, metadata)

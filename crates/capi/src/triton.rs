@@ -1,7 +1,9 @@
 //! What Triton 3.9 looks for in the library that `TRITON_AMD_CODEGEN_PATH` names.
 //!
 //! Triton compiles to assembly text, caches that, has it assembled into a relocatable object, and links that itself.
+//! A compile makes the object as well, so only text from elsewhere, such as a user's override, is really assembled.
 
+use std::cell::Cell;
 use std::ffi::{c_char, c_int, c_void};
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -10,6 +12,17 @@ use wavelift::{Emit, Options, Target};
 use crate::{bytes, contain, text};
 
 const ABI_VERSION: u32 = 1;
+
+struct Outputs {
+    target: Target,
+    assembly: String,
+    object: Vec<u8>,
+}
+
+thread_local! {
+    /// Triton makes both calls for a kernel on one thread.
+    static LATEST: Cell<Option<Outputs>> = const { Cell::new(None) };
+}
 
 #[repr(C)]
 pub struct TritonOptions {
@@ -37,9 +50,12 @@ unsafe extern "C" fn triton_amdgpu_compile(
     answer(assembly, assembly_size, error, || {
         ensure!(options.abi_version == ABI_VERSION, "Triton's interface version {} is unknown", options.abi_version);
         let mut own = Options::new(unsafe { target(options.processor, options.features) }?);
-        (own.emit, own.optimise) = (Emit::Assembly, options.disable_optimization == 0);
+        (own.emit, own.with_assembly, own.optimise) = (Emit::Object, true, options.disable_optimization == 0);
         let compiled = wavelift::compile(unsafe { bytes(ir, ir_size) }?, &own);
-        Ok(compiled.map_err(|error| anyhow!("line {} of the LLVM IR: {error}", error.line))?.bytes)
+        let compiled = compiled.map_err(|error| anyhow!("line {} of the LLVM IR: {error}", error.line))?;
+        let assembly = compiled.assembly.unwrap_or_default();
+        LATEST.set(Some(Outputs { target: own.target, assembly: assembly.clone(), object: compiled.bytes }));
+        Ok(assembly.into_bytes())
     })
 }
 
@@ -56,7 +72,11 @@ unsafe extern "C" fn triton_amdgpu_assemble(
 ) -> c_int {
     answer(object, object_size, error, || {
         let assembly = str::from_utf8(unsafe { bytes(assembly, assembly_size) }?).context("the assembly")?;
-        let object = wavelift_asm::assemble(assembly, Some(unsafe { target(processor, features) }?), &[], false);
+        let target = unsafe { target(processor, features) }?;
+        if let Some(latest) = LATEST.take().filter(|latest| latest.target == target && latest.assembly == assembly) {
+            return Ok(latest.object);
+        }
+        let object = wavelift_asm::assemble(assembly, Some(target), &[], false);
         Ok(object.map_err(|error| anyhow!("line {} of the assembly: {}", error.line, error.cause))?.relocatable())
     })
 }

@@ -20,7 +20,8 @@ fn wrong_value(cause: impl Display) -> PyErr {
     PyValueError::new_err(cause.to_string())
 }
 
-/// Each input is a name and its bytes; all but the first are libraries. Gives the output, and the reports as JSON.
+/// Each input is a name and its bytes; all but the first are libraries. Gives the output, the assembly text if
+/// that is wanted as well, and the reports as JSON.
 #[pyfunction]
 fn compile(
     python: Python,
@@ -29,7 +30,8 @@ fn compile(
     emit: &str,
     contract: bool,
     explain: bool,
-) -> PyResult<(Vec<u8>, String)> {
+    with_assembly: bool,
+) -> PyResult<(Vec<u8>, Option<String>, String)> {
     let mut options = Options::new(Target::parse(target).map_err(wrong_value)?);
     options.emit = match emit {
         "hsaco" => Emit::Hsaco,
@@ -37,13 +39,13 @@ fn compile(
         "asm" => Emit::Assembly,
         _ => return Err(wrong_value(format!("`emit` is `hsaco`, `obj` or `asm`, not `{emit}`"))),
     };
-    (options.contract, options.explain) = (contract, explain);
+    (options.contract, options.explain, options.with_assembly) = (contract, explain, with_assembly);
     let inputs: Vec<Input> =
         inputs.iter().enumerate().map(|(at, (name, bytes))| Input { name, bytes, is_library: at > 0 }).collect();
     let compiled = python.detach(|| wavelift::compile_linked(&inputs, &options)).map_err(|error| {
         CompileError::new_err((inputs[error.input as usize].name.to_owned(), error.line, error.message))
     })?;
-    Ok((compiled.bytes, serde_json::to_string(&compiled.kernels).map_err(wrong_value)?))
+    Ok((compiled.bytes, compiled.assembly, serde_json::to_string(&compiled.kernels).map_err(wrong_value)?))
 }
 
 #[pyfunction]

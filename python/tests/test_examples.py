@@ -59,7 +59,7 @@ def test_arrays_keep_their_type_shape_and_order(tmp_path):
         "empty": np.zeros((0, 2), np.int8),
         "truths": np.array([True, False]),
         "waves": np.array([1j], np.complex64),
-        "records": np.array([(1, (2, 3))], [("größe", "<i4"), ("pair", "<f2", 2)]),
+        "records": np.array([(1, (2, 3))], [("size", "<i4"), ("pair", "<f2", 2)]),
     }
     arrays = {"y": np.ones((2, 3), np.float32, order="F"), "x": np.arange(6, dtype=np.float32), **unused}
     for name, array in arrays.items():

@@ -36,6 +36,9 @@ class HostAllocator(ops_null.NullAllocator):
     def _alloc(self, size, options):
         return np.zeros(size, np.uint8)
 
+    def _offset(self, buffer, size, offset):
+        return buffer[offset : offset + size]
+
     def _copyin(self, destination, source):
         destination[:] = np.frombuffer(source, np.uint8)
 

@@ -90,7 +90,9 @@ unsafe impl GlobalAlloc for Dense {
     #[inline]
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
         match class(layout) {
-            Some((class, _)) => HEAP.with(|heap| unsafe { block.cast::<*mut u8>().write(heap.free[class].replace(block)) }),
+            Some((class, _)) => {
+                HEAP.with(|heap| unsafe { block.cast::<*mut u8>().write(heap.free[class].replace(block)) })
+            }
             None => unsafe { MiMalloc.dealloc(block, layout) },
         }
     }

@@ -104,6 +104,8 @@ fn idle_cost(line: &Line) -> Option<u32> {
     }
     match op.unit() {
         Unit::ScalarAlu | Unit::VectorAlu => Some(1),
+        // Without the branch, the waits for loads can be exact. Nothing waits for a store.
+        _ if op.is(Traits::STORE) && op.unit() != Unit::Lds => Some(4),
         Unit::Transcendental | Unit::Global | Unit::Flat | Unit::Scratch | Unit::Buffer | Unit::Lds => Some(2),
         Unit::ScalarMemory | Unit::Control | Unit::Matrix => None,
     }

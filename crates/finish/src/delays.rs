@@ -1,16 +1,15 @@
 //! Inserts `s_delay_alu`, which lets other waves run while an instruction waits for a vector result.
 //!
-//! The hint is not needed for correctness, and takes room in the instruction stream. So it is given only before a long
-//! stall, only within a block, and for two instructions at once where the second is near enough.
+//! The hint is not needed for correctness, and takes room in the instruction stream. It is given within a block, and
+//! for two instructions at once where the second is near enough.
 
 use wavelift_isa::{Inst, Op, Reg, Target, Unit};
 
 use crate::code::{Code, CodeBlock, Insertions, Line, reads};
 
-/// The shortest stall, in cycles, that is worth a hint.
-const WORTHWHILE_STALL: u32 = 3;
-/// How many vector instructions back a hint can point.
-const DEPTH: usize = 4;
+/// How many instructions back a hint can point. Transcendentals have a pipe and a count of their own.
+const VECTOR_DEPTH: usize = 4;
+const TRANSCENDENTAL_DEPTH: usize = 3;
 /// How many instructions after the first of a hint its second may be.
 const FARTHEST_SECOND: u32 = 5;
 const SKIP_SHIFT: u32 = 4;
@@ -37,26 +36,27 @@ struct InFlight {
 }
 
 fn find_hints(block: &CodeBlock, target: &Target, insertions: &mut Insertions) {
-    // The latest first.
-    let mut in_flight = [InFlight::default(); DEPTH];
-    let mut cycle = 0;
+    // By a hint's number for it, less one: the latest vector results, then the latest transcendental ones.
+    let mut in_flight = [InFlight::default(); VECTOR_DEPTH + TRANSCENDENTAL_DEPTH];
+    let (mut cycle, mut alu_free_at) = (0, 0);
     // The number of the instruction that the last hint is for, while that hint has room for a second.
     let mut open = None;
     for (number, (position, bundle)) in (0u32..).zip(block.bundles()) {
         let op = bundle[0].inst.op;
         cycle += 1;
-        if op.unit().is_memory() || matches!(op, Op::S_WAITCNT | Op::S_WAITCNT_DEPCTR | Op::S_BARRIER) {
+        if matches!(op, Op::S_WAITCNT_DEPCTR | Op::S_BARRIER) {
             // These take longer than any result.
-            in_flight = [InFlight::default(); DEPTH];
+            in_flight = Default::default();
         }
         if !op.unit().is_vector_alu() {
             continue;
         }
+        let is_transcendental = op.unit() == Unit::Transcendental;
+        cycle = if is_transcendental { cycle } else { cycle.max(alu_free_at) };
         let is_read = |result: &Reg| bundle.iter().any(|Line { inst, .. }| reads(inst, *result));
-        let stalls = |it: &InFlight| it.ready >= cycle + WORTHWHILE_STALL && it.results.iter().flatten().any(is_read);
-        if let Some(back) = in_flight.iter().position(stalls) {
-            cycle = in_flight[back].ready;
-            let dependency = back as u32 + 1;
+        let stalls = |it: &InFlight| it.ready > cycle && it.results.iter().flatten().any(is_read);
+        if let Some((dependency, last)) = (1..).zip(&in_flight).filter(|it| stalls(it.1)).max_by_key(|it| it.1.ready) {
+            cycle = last.ready;
             match (open.take(), insertions.last_mut()) {
                 (Some(first), Some((_, hint))) if number - first <= FARTHEST_SECOND => {
                     hint.mods.imm |= ((number - first) << SKIP_SHIFT | dependency << SECOND_SHIFT) as i32;
@@ -67,12 +67,11 @@ fn find_hints(block: &CodeBlock, target: &Target, insertions: &mut Insertions) {
                 }
             }
         }
-        // Transcendentals have a pipe and a count of their own.
-        if op.unit() != Unit::Transcendental {
-            let mut results = bundle.iter().flat_map(|line| line.inst.def_regs());
-            let latency = if op.unit() == Unit::Matrix { 0 } else { target.cost(op).latency.into() };
-            in_flight.rotate_right(1);
-            in_flight[0] = InFlight { results: [results.next(), results.next()], ready: cycle + latency };
-        }
+        let (cost, mut results) = (target.cost(op), bundle.iter().flat_map(|line| line.inst.def_regs()));
+        let (vector, transcendental) = in_flight.split_at_mut(VECTOR_DEPTH);
+        let queue = if is_transcendental { transcendental } else { vector };
+        queue.copy_within(..queue.len() - 1, 1);
+        queue[0] = InFlight { results: [results.next(), results.next()], ready: cycle + u32::from(cost.latency) };
+        alu_free_at = if is_transcendental { alu_free_at } else { cycle + u32::from(cost.busy) };
     }
 }

@@ -1,12 +1,14 @@
 //! The calling convention, which is private to a code object.
 //!
-//! A function leaves every register as it found it, in every lane, except its results in the active lanes, VCC, SCC
-//! and M0. So a caller keeps its values in registers across a call, and the callee saves just what it writes.
+//! A function leaves every register as it found it, in every lane, except its results and the temporaries in the active
+//! lanes, VCC, SCC and M0. So a caller keeps its values in registers across a call, the callee saves just what it
+//! writes, and a small one saves nothing.
 //! Arguments and results are in VGPRs from v0 up, a dword each. The inputs that a kernel gets from the hardware are
 //! handed on in the SGPRs in which a kernel would get them.
 
 use crate::Reg;
 
+pub const TEMPORARIES: [Reg; 2] = [Reg::vgpr(0, 8), Reg::sgpr(0, 12)];
 pub const RETURN_ADDRESS: Reg = Reg::sgpr(30, 2);
 /// The first scratch address that the callee may use. The stack grows upwards.
 pub const STACK_POINTER: Reg = Reg::sgpr(32, 1);

@@ -14,6 +14,7 @@ pub const RESERVED_SGPRS: u32 = 3;
 
 /// For the sake of its loads, no kernel takes more registers than this many waves could each have.
 const FEWEST_WAVES_FOR_LOADS: u32 = 4;
+const MOST_ROOM_FOR_LOADS: u32 = 12;
 
 /// The pressure at which `registers` can be planned without repairs, as a rule.
 pub fn with_margin(registers: u32) -> u32 {
@@ -83,6 +84,13 @@ impl<'a> Budget<'a> {
     pub fn worth_spending(&self, vectors: u32) -> u32 {
         let waves = if self.memory_bound { self.max_waves.max(FEWEST_WAVES_FOR_LOADS) } else { u32::MAX };
         self.step_top(vectors.max(self.target.vgprs_for_waves(waves)))
+    }
+
+    /// The registers to add to the need of a kernel whose loops load so many dwords. With no room for those, it would
+    /// wait for each load in turn, which one more wave does not make up for.
+    pub fn room_for_loads(&self, vectors: u32, loaded: u32) -> u32 {
+        let room = (loaded / 4).min(MOST_ROOM_FOR_LOADS);
+        if self.target.waves_for_vgprs(vectors + room) >= FEWEST_WAVES_FOR_LOADS { room } else { 0 }
     }
 
     /// The most vector registers that allow more waves than `vectors` do, if nothing else rules those out.

@@ -3,9 +3,13 @@
 //! The pressure does not show what alignment, early clobbers and fixed registers waste. Assignment nearly always gets
 //! by all the same. When it does not, the steps run again with a few registers of that class left as slack.
 
+use wavelift_isa::{Traits, Unit};
+use wavelift_mir::{BlockData, Inst};
+
 use crate::accumulators::choose_files;
 use crate::assign::{NoRoom, assign};
 use crate::budget::{Budget, with_margin};
+use crate::code::Code;
 use crate::dead::drop_dead_code;
 use crate::emit::{Emitted, Frame, emit};
 use crate::place::{Class, PerClass};
@@ -18,6 +22,8 @@ use crate::{Error, Options, Statistics};
 
 /// At most this share of the VGPRs holds spilled scalars. The rest of those go to scratch.
 const LANE_SHARE: u32 = 8;
+/// Where values go to AGPRs in any case, so many more do, to leave the plan and the schedule some room.
+const ROOM_BY_AGPRS: u32 = 32;
 
 enum Failure {
     /// Assignment found no room; it may after more spilling.
@@ -69,7 +75,7 @@ impl Fitter<'_> {
             // Lanes are cheap, and a load cannot be hoisted without a few scalars for its address.
             limits[Class::Sgpr] -= limits[Class::Sgpr] / 16;
             let spare_scalars = limits[Class::Sgpr].saturating_sub(2 + state.pressure.peak[Class::Sgpr]);
-            spill(&mut state.code, &mut state.liveness, class, limits[class], spare_scalars)
+            spill(&mut state.code, &mut state.liveness, class, limits[class], spare_scalars, false)
                 .map_err(Failure::Hopeless)?;
             drop_dead_code(&mut state.code.function);
             state.refresh();
@@ -98,7 +104,12 @@ impl Fitter<'_> {
                 state.update(|code, liveness, pressure| choose_files(code, liveness, pressure, limits));
                 self.spill(state, Class::Agpr, hard)?;
             }
-            self.spill(state, Class::Vgpr, hard)?;
+            let mut limits = hard;
+            let has_spare_agprs = peak_pressure + ROOM_BY_AGPRS < hard[Class::Vgpr] + hard[Class::Agpr];
+            if has_spare_agprs && state.pressure.peak[Class::Vgpr] > hard[Class::Vgpr] {
+                limits[Class::Vgpr] -= ROOM_BY_AGPRS;
+            }
+            self.spill(state, Class::Vgpr, limits)?;
         } else {
             hard[Class::Agpr] = 0;
         }
@@ -107,7 +118,7 @@ impl Fitter<'_> {
         let vectors = budget.worth_spending(if state.code.exposure.endangers_any() {
             budget.vectors
         } else {
-            peak_pressure + lane_vgprs
+            peak_pressure + lane_vgprs + budget.room_for_loads(peak_pressure + lane_vgprs, loaded_in_loops(&state.code))
         });
         let mut soft = hard;
         soft[Class::Vgpr] = hard[Class::Vgpr].min(vectors.saturating_sub(lane_vgprs));
@@ -131,4 +142,11 @@ impl Fitter<'_> {
         let target_waves = budget.waves(vectors);
         Ok((emitted, Statistics { target_waves, peak_pressure, peak_line, live_lines, samples, copies, repairs }))
     }
+}
+
+/// The most dwords that one block of a loop loads from far memory.
+fn loaded_in_loops(code: &Code) -> u32 {
+    let is_far_load = |inst: &&Inst| inst.is(Traits::LOAD) && inst.unit().is_some_and(Unit::is_vector_memory);
+    let loaded = |block: &BlockData| block.insts.iter().filter(is_far_load).map(|load| u32::from(load.def_count)).sum();
+    code.function.blocks.values().filter(|block| block.loop_depth > 0).map(loaded).max().unwrap_or(0)
 }

@@ -29,7 +29,7 @@ pub fn recompute_for_occupancy(state: &mut State, budget: &Budget) {
     let spare_scalars = with_margin(budget.free_sgprs(limit)).saturating_sub(scalars);
     let mut trial = state.clone();
     // One register is left for tuples that do not pack perfectly.
-    if spill(&mut trial.code, &mut trial.liveness, Class::Vgpr, limit - 1, spare_scalars).is_ok() {
+    if spill(&mut trial.code, &mut trial.liveness, Class::Vgpr, limit - 1, spare_scalars, true).is_ok() {
         drop_dead_code(&mut trial.code.function);
         let (before, after) = (work(&state.code.function), work(&trial.code.function));
         if after <= before + before / EXTRA_WORK_SHARE && !trial.code.classes.values().any(|class| class.is_slot()) {

@@ -2,23 +2,25 @@
 //!
 //! A kernel's frame is at address 0: its variables, then its spills. A function's is at the stack pointer: its spills,
 //! then the registers that it saves, then its variables. Registers are saved in all lanes, because the caller's waiting
-//! lanes hold values too; scalars pass through the lanes of one more VGPR.
+//! lanes hold values too; scalars wait in the lanes of further VGPRs.
 
-use wavelift_isa::convention::{RETURN_ADDRESS, STACK_ALIGNMENT, STACK_POINTER};
-use wavelift_isa::{File, Inst, Op, Operand, Reg, Target};
+use wavelift_isa::convention::{RETURN_ADDRESS, STACK_ALIGNMENT, STACK_POINTER, TEMPORARIES};
+use wavelift_isa::{File, Inst, Op, Operand, Reg, Target, Unit};
 use wavelift_mir::{FRAME_END, Item, ItemKind, Link, Memory, Program, Slot, Spaces};
 
 use crate::Error;
 use crate::emit::SPILL_AREA;
 
-/// A function uses one SGPR more for its frame's address, and one VGPR more for saving scalars.
-pub const EXTRA_REGISTERS: u32 = 1;
+/// Beyond those assigned, a function uses an SGPR for its frame's address, and up to this many VGPRs for saved scalars.
+pub const EXTRA_REGISTERS: u32 = 4;
 
 /// Turns the calls and returns into instructions. `is_callee`: the program is a function, not a kernel.
 pub fn link(program: &mut Program, target: &Target, is_callee: bool, is_whole_wave: bool) -> Result<(), Error> {
     let saver = is_callee.then(|| Saver::new(program, target, is_whole_wave)).transpose()?;
     if let Some(saver) = &saver {
-        (program.usage.sgprs, program.usage.vgprs) = (saver.frame.range().end as u32, saver.carrier.range().end as u32);
+        program.usage.sgprs = program.usage.sgprs.max(saver.frame.range().end as u32);
+        program.usage.vgprs =
+            saver.carriers.iter().map(|carrier| carrier.range().end as u32).fold(program.usage.vgprs, u32::max);
         program.usage.scratch_bytes = saver.end();
         if !target.offset_range(Op::SCRATCH_STORE_B32, true).contains(&(saver.end() as i32)) {
             return Err(Error::FrameTooLarge);
@@ -67,11 +69,11 @@ fn items(insts: Vec<Inst>, line: u32) -> impl Iterator<Item = Item> {
 struct Saver<'a> {
     target: &'a Target,
     is_whole_wave: bool,
-    /// Holds the stack pointer while the function runs.
+    /// Holds the stack pointer while the function runs. It is that register itself if nothing writes there.
     frame: Reg,
-    /// The VGPR through which scalars go to memory.
-    carrier: Reg,
-    /// One dword each, in order, the carrier first.
+    /// The VGPRs whose lanes hold the scalars.
+    carriers: Vec<Reg>,
+    /// One dword each, in order, the carriers last.
     vectors: Vec<Reg>,
     scalars: Vec<Reg>,
     start: u32,
@@ -79,8 +81,13 @@ struct Saver<'a> {
 
 impl<'a> Saver<'a> {
     fn new(program: &Program, target: &'a Target, is_whole_wave: bool) -> Result<Self, Error> {
-        let mut written = Vec::new();
+        let (mut written, mut writes_all_lanes) = (Vec::new(), is_whole_wave);
         for item in program.blocks.values().flat_map(|block| &block.items) {
+            writes_all_lanes |= match &item.kind {
+                ItemKind::Inst(inst) => inst.op.unit() == Unit::Matrix || inst.op == Op::V_WRITELANE_B32,
+                ItemKind::Asm(asm) => asm.link.is_none(),
+                _ => false,
+            };
             match &item.kind {
                 ItemKind::Inst(inst) => written.extend(inst.def_regs()),
                 ItemKind::SymbolAddress { result, .. } => written.push(*result),
@@ -110,23 +117,41 @@ impl<'a> Saver<'a> {
                 line: 0,
             })
         };
-        let frame = free(File::Sgpr, program.usage.sgprs.max(STACK_POINTER.range().end as u32), "SGPRs")?;
-        let carrier = free(File::Vgpr, program.usage.vgprs, "VGPRs")?;
+        let frame = match written.contains(&(File::Sgpr, STACK_POINTER.index)) {
+            true => free(File::Sgpr, program.usage.sgprs.max(STACK_POINTER.range().end as u32), "SGPRs")?,
+            false => STACK_POINTER,
+        };
+
+        let is_kept = |reg: &Reg| {
+            (writes_all_lanes && reg.file != File::Sgpr)
+                || !TEMPORARIES.iter().any(|temporaries| temporaries.overlaps(*reg))
+        };
+        let written = written.iter().map(|&(file, index)| Reg { file, index, count: 1 });
         let (mut scalars, mut vectors): (Vec<_>, Vec<_>) =
-            written.iter().map(|&(file, index)| Reg { file, index, count: 1 }).partition(|reg| reg.file == File::Sgpr);
-        scalars.retain(|&reg| reg != STACK_POINTER);
+            written.filter(is_kept).partition(|reg| reg.file == File::Sgpr);
         scalars.push(frame);
-        vectors.insert(0, carrier);
-        Ok(Saver { target, is_whole_wave, frame, carrier, vectors, scalars, start: program.usage.scratch_bytes })
+        scalars.retain(|&reg| reg != STACK_POINTER);
+        let (mut carriers, mut used) = (Vec::new(), program.usage.vgprs.max(TEMPORARIES[0].range().end as u32));
+        for _ in scalars.chunks(target.wave_size() as usize) {
+            let carrier = free(File::Vgpr, used, "VGPRs")?;
+            used = carrier.range().end as u32;
+            carriers.push(carrier);
+        }
+        vectors.extend(&carriers);
+        Ok(Saver { target, is_whole_wave, frame, carriers, vectors, scalars, start: program.usage.scratch_bytes })
     }
 
-    /// The scalars that go to memory together, each batch with its slot.
-    fn batches(&self) -> impl Iterator<Item = (usize, &[Reg])> {
-        (self.vectors.len()..).zip(self.scalars.chunks(self.target.wave_size() as usize))
+    /// Each scalar with the carrier and the lane that hold it.
+    fn carried(&self) -> impl Iterator<Item = (Reg, Reg, Operand)> {
+        let lanes = |&carrier: &Reg| (0..self.target.wave_size()).map(move |lane| (carrier, Operand::dword(lane)));
+        self.scalars
+            .iter()
+            .zip(self.carriers.iter().flat_map(lanes))
+            .map(|(&reg, (carrier, lane))| (reg, carrier, lane))
     }
 
     fn end(&self) -> u32 {
-        self.start + 4 * (self.vectors.len() + self.batches().count()) as u32
+        self.start + 4 * self.vectors.len() as u32
     }
 
     fn access(&self, op: Op, slot: usize) -> Inst {
@@ -153,37 +178,42 @@ impl<'a> Saver<'a> {
         Inst::new(self.target.mask_op(b32, b64)).with_def(self.target.exec()).with_src(0, self.target.vcc())
     }
 
+    fn has_nothing_to_do(&self) -> bool {
+        self.vectors.is_empty() && !self.is_whole_wave
+    }
+
     fn prologue(&self) -> Vec<Inst> {
+        if self.has_nothing_to_do() {
+            return Vec::new();
+        }
         let mut code = vec![self.all_lanes()];
         code.extend(self.vectors.iter().enumerate().map(|saved| self.store(saved)));
-        for (slot, batch) in self.batches() {
-            let write = |(lane, &reg): (u32, &Reg)| {
-                Inst::new(Op::V_WRITELANE_B32).with_def(self.carrier).with_srcs([reg.into(), Operand::dword(lane)])
-            };
-            code.extend((0..).zip(batch).map(write));
-            code.push(self.store((slot, &self.carrier)));
-        }
+        let write = |(reg, carrier, lane): (Reg, _, _)| {
+            Inst::new(Op::V_WRITELANE_B32).with_def(carrier).with_srcs([reg.into(), lane])
+        };
+        code.extend(self.carried().map(write));
         code.extend((!self.is_whole_wave).then(|| self.lanes(true)));
         code.push(Inst::new(Op::S_MOV_B32).with_def(self.frame).with_src(0, STACK_POINTER));
         code
     }
 
     fn epilogue(&self, result_dwords: usize) -> Vec<Inst> {
+        let leave = Inst::new(Op::S_SETPC_B64).with_src(0, RETURN_ADDRESS);
+        if self.has_nothing_to_do() {
+            return vec![leave];
+        }
         let mut code = vec![Inst::new(Op::S_MOV_B32).with_def(STACK_POINTER).with_src(0, self.frame)];
         code.extend((!self.is_whole_wave).then(|| self.all_lanes()));
-        for (slot, batch) in self.batches() {
-            let read = |(lane, &reg): (u32, &Reg)| {
-                Inst::new(Op::V_READLANE_B32).with_def(reg).with_srcs([self.carrier.into(), Operand::dword(lane)])
-            };
-            code.push(self.load((slot, &self.carrier)));
-            code.extend((0..).zip(batch).map(read));
-        }
+        let read = |(reg, carrier, lane): (_, Reg, _)| {
+            Inst::new(Op::V_READLANE_B32).with_def(reg).with_srcs([carrier.into(), lane])
+        };
+        code.extend(self.carried().map(read));
         let is_result = |(_, reg): &(usize, &Reg)| reg.file == File::Vgpr && usize::from(reg.index) < result_dwords;
         let (results, others): (Vec<_>, Vec<_>) = self.vectors.iter().enumerate().partition(is_result);
         code.extend(others.into_iter().map(|saved| self.load(saved)));
-        code.push(self.lanes(false));
+        code.extend((!results.is_empty()).then(|| self.lanes(false)));
         code.extend(results.into_iter().map(|saved| self.load(saved)));
-        code.extend([self.lanes(true), Inst::new(Op::S_SETPC_B64).with_src(0, RETURN_ADDRESS)]);
+        code.extend([self.lanes(true), leave]);
         code
     }
 }

@@ -1,7 +1,9 @@
 //! Calls, parameters and returns, by [`wavelift_isa::convention`], and the variables on the stack.
 
 use wavelift_ir::{AddressSpace, Error, Intrinsic, Module, Op, Symbol, Type, Value};
-use wavelift_isa::convention::{DYNAMIC_LDS, RETURN_ADDRESS, STACK_ALIGNMENT, STACK_POINTER, WORK_ITEM_IDS};
+use wavelift_isa::convention::{
+    DYNAMIC_LDS, RETURN_ADDRESS, STACK_ALIGNMENT, STACK_POINTER, TEMPORARIES, WORK_ITEM_IDS,
+};
 use wavelift_isa::{Op as Hw, Reg};
 use wavelift_mir::{Arg, Bank, FRAME_END, Link, Memory, Opcode, Slot, Spaces, Template};
 use wavelift_object::{Input, Inputs};
@@ -165,10 +167,15 @@ impl Selector<'_> {
         let stack = self.stack.raised.take().unwrap_or_else(|| self.stack_top());
         sources.push((stack, STACK_POINTER));
 
-        let (callee, result) =
-            (self.src(callee), self.out.new_regs(Bank::Vector, self.body.ty(value).dwords() as usize));
-        self.link(Link::Call, Some(callee), &result, &sources);
-        self.define_passed(value, &result);
+        // The temporaries are results that nothing reads, since unlike clobbers they may hold arguments.
+        let (callee, dwords, [vectors, scalars]) =
+            (self.src(callee), self.body.ty(value).dwords() as usize, TEMPORARIES);
+        let result = self.out.new_regs(Bank::Vector, dwords.max(vectors.count.into()));
+        let lost = self.out.new_regs(Bank::Scalar, scalars.count.into());
+        let results = result.iter().copied().zip((0..).map(|index| Reg::vgpr(index, 1)));
+        let results: Vec<_> = results.chain(lost.into_iter().zip((0..).map(|index| Reg::sgpr(index, 1)))).collect();
+        self.link(Link::Call, Some(callee), &results, &sources);
+        self.define_passed(value, &result[..dwords]);
         Some(())
     }
 
@@ -196,7 +203,7 @@ impl Selector<'_> {
     }
 
     /// Emits a call or a return. Each operand but the callee is one dword in a given register.
-    fn link(&mut self, link: Link, callee: Option<Src>, results: &[Arg], sources: &[(Arg, Reg)]) {
+    fn link(&mut self, link: Link, callee: Option<Src>, results: &[(Arg, Reg)], sources: &[(Arg, Reg)]) {
         let callee = callee.map(|callee| self.out.source_in(callee, Bank::Scalar));
         let in_own_register = |&(arg, register): &(Arg, Reg)| {
             let bank = if register.file == wavelift_isa::File::Sgpr { Bank::Scalar } else { Bank::Vector };
@@ -214,7 +221,7 @@ impl Selector<'_> {
             link: Some(link),
             ..Template::default()
         });
-        let results = (0..).zip(results).map(|(index, &arg)| (Slot::Def(index), arg, Reg::vgpr(index, 1)));
+        let results = (0..).zip(results).map(|(index, &(arg, register))| (Slot::Def(index), arg, register));
         results.for_each(|(slot, arg, register)| self.out.add_fixed(&mut inst, slot, arg, register));
         callee.into_iter().for_each(|callee| self.out.add(&mut inst, Slot::Src(0), callee.args()));
         (1..)

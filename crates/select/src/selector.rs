@@ -63,6 +63,8 @@ pub struct Selector<'a> {
     pub block: Block,
     /// Bases with a large constant added, by base, constant and block.
     pub moved_bases: FxHashMap<(Arg, Arg, i64, Block), Src>,
+    /// Truth values as dwords of ones or zeros, by what the dword is where they fail, and by block.
+    pub spread_masks: FxHashMap<(Value, u32, Block), Arg>,
     /// The second result of each `div.scale`.
     pub second_results: FxHashMap<Value, Src>,
     /// The outputs of the last inline assembly.
@@ -90,6 +92,7 @@ impl<'a> Selector<'a> {
             needs: Needs::default(),
             block: Body::ENTRY,
             moved_bases: FxHashMap::default(),
+            spread_masks: FxHashMap::default(),
             second_results: FxHashMap::default(),
             asm_outputs: Vec::new(),
             fused: vec![false; body.value_count()],

@@ -1,6 +1,6 @@
 //! Loop counters: phis that move by a constant step, and whose test decides whether the loop goes round again.
 
-use crate::{Block, Body, IntTest, Op, Value, low_mask};
+use crate::{Block, Body, Flags, IntTest, Op, Value, low_mask};
 
 /// A phi that is `start` on entry to its loop, and `next`, which is itself plus `step`, on the back edge.
 #[derive(Clone, Copy)]
@@ -31,13 +31,12 @@ impl Induction {
     }
 }
 
-/// An induction with a constant step. The back edge is taken only if `tested` passes `test` against `limit`.
+/// An induction with a constant step. The back edge is taken only if `phi + lead` passes `test` against `limit`.
 #[derive(Clone, Copy)]
 pub struct Counter {
     pub induction: Induction,
     step: i64,
-    /// The phi or its next value.
-    tested: Value,
+    lead: i64,
     test: IntTest,
     pub limit: Value,
 }
@@ -59,8 +58,25 @@ impl Counter {
         let (Op::ICmp(test), &[a, b]) = (body[condition].op, body.operands(condition)) else { return None };
         let (a, b, test) = (body.resolve(a), body.resolve(b), if if_true == target { test } else { test.inverse() });
         let mut sides = [(a, test, b), (b, test.swapped(), a)].into_iter();
-        let (tested, test, limit) = sides.find(|&(tested, ..)| tested == phi || tested == induction.next)?;
-        (if_true != if_false).then_some(Counter { induction, step, tested, test, limit })
+        let lead = |tested: Value| match (body[tested].op, body.operands(tested)) {
+            _ if tested == phi => Some(0),
+            _ if tested == induction.next => Some(step),
+            (op, &[base, lead]) if op == Op::Add || op == Op::Or && body[tested].flags.contains(Flags::DISJOINT) => {
+                body.as_signed(lead).filter(|_| body.resolve(base) == phi)
+            }
+            _ => None,
+        };
+        let (lead, test, limit) = sides.find_map(|(tested, test, limit)| Some((lead(tested)?, test, limit)))?;
+        (if_true != if_false).then_some(Counter { induction, step, lead, test, limit })
+    }
+
+    pub fn tests_next_value(&self) -> bool {
+        self.lead == self.step
+    }
+
+    /// The next value in the last trip, where that is a constant that it has not been before.
+    pub fn last_value(&self, body: &Body) -> Option<u64> {
+        Some(body.as_constant(self.induction.start)?.wrapping_add(self.trips(body)?.wrapping_mul(self.step as u64)))
     }
 
     /// How often the header runs if no other exit is taken, where that is a constant and the counter does not wrap.
@@ -70,8 +86,8 @@ impl Counter {
             true => body.as_signed(value).map(i128::from),
             false => body.as_constant(value).map(i128::from),
         };
-        let (step, most) = (i128::from(self.step), i128::from(low_mask(body.ty(self.tested).bits())));
-        let first = number(self.induction.start)? + if self.tested == self.induction.next { step } else { 0 };
+        let (step, most) = (i128::from(self.step), i128::from(low_mask(body.ty(self.induction.phi).bits())));
+        let first = number(self.induction.start)? + i128::from(self.lead);
         let distance = (number(self.limit)? - first) * step.signum();
         let passes = match (self.test.unsigned(), step > 0) {
             (IntTest::Ne, _) if distance >= 0 && distance % step == 0 => distance / step.abs(),
@@ -80,17 +96,17 @@ impl Counter {
             _ => return None,
         };
         let range = if is_signed { -most / 2 - 1..=most / 2 } else { 0..=most };
-        u64::try_from(passes + 1).ok().filter(|_| range.contains(&(first + passes * step)))
+        u64::try_from(passes + 1).ok().filter(|_| range.contains(&first) && range.contains(&(first + passes * step)))
     }
 
     /// The most that the phi can be as an unsigned number, given the same of its start and its limit.
     pub fn most(&self, body: &Body, start: u64, limit: u64) -> Option<u64> {
-        let all = low_mask(body.ty(self.tested).bits());
+        let all = low_mask(body.ty(self.induction.phi).bits());
         if let Some(trips) = self.trips(body) {
             let last = i128::from(start) + i128::from(trips - 1) * i128::from(self.step);
             return u64::try_from(last).ok().filter(|&last| last <= all).map(|last| last.max(start));
         }
-        let step = u64::try_from(self.step).ok().filter(|_| self.tested == self.induction.next)?;
+        let step = u64::try_from(self.step).ok().filter(|_| self.tests_next_value())?;
         let most = start.max(limit.saturating_sub(1));
         match self.test {
             IntTest::Ult => Some(most),

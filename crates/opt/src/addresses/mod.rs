@@ -122,7 +122,8 @@ fn collect(facts: &Facts, body: &Body, dominators: &Dominators) -> (Vec<Group>, 
     (groups, sites)
 }
 
-/// Reads a pointer with an eye to its loop if only a part of it changes there, and otherwise for its constant alone.
+/// Reads a pointer with an eye to its loop if only a part of it changes there, else to part its uniform terms from the
+/// others if that pays, and otherwise for its constant alone.
 fn read(facts: &Facts, body: &Body, pointer: Value, innermost: Option<Loop>) -> (Reading, Option<Loop>) {
     if !facts.is_outside(innermost, pointer) {
         let mut reading = sum::read(facts, body, pointer, innermost, body.ty(pointer).bits() == 64);
@@ -132,6 +133,13 @@ fn read(facts: &Facts, body: &Body, pointer: Value, innermost: Option<Loop>) -> 
         let changes = reading.sum.terms.iter().any(|term| term.change != Change::Never);
         if changes && facts.is_outside(innermost, reading.sum.root) {
             return (reading, innermost);
+        }
+    }
+    if facts.wide_sums_are_slow && body.ty(pointer).bits() == 64 {
+        let reading = sum::read(facts, body, pointer, None, true);
+        let (base, offset) = split(facts, body, &reading.sum);
+        if !offset.is_empty() && !base.is_empty() {
+            return (Reading { offsets: usize::MAX, ..reading }, None);
         }
     }
     (sum::read(facts, body, pointer, None, false), None)

@@ -62,6 +62,8 @@ pub struct Facts<'a> {
     pub uniformity: Uniformity,
     pub known: KnownBits<'a>,
     pub homes: Vec<Block>,
+    /// The vector unit takes several instructions to add an index to a 64-bit base.
+    pub wide_sums_are_slow: bool,
     /// By value: the first block in which it could be computed.
     earliest: Vec<Block>,
 }
@@ -86,6 +88,7 @@ impl<'a> Facts<'a> {
         Facts {
             uniformity: Uniformity::compute(body, &loops, context.function.is_kernel),
             known: KnownBits::compute(context.module, context.function, body, &loops.order),
+            wide_sums_are_slow: !context.target.supports(wavelift_isa::Op::V_LSHL_ADD_U64),
             homes,
             earliest,
             loops,

@@ -3,11 +3,14 @@
 //! A wave whose lanes part runs both sides anyway, and pays for the masks besides. Joins are visited in reverse
 //! post-order, so an inner `if` is flat by the time that the one around it is looked at.
 
-use wavelift_ir::analysis::Dominators;
+use std::cell::OnceCell;
+
+use wavelift_ir::analysis::{Dominators, Loops, Uniformity};
 use wavelift_ir::{Block, Body, Builder, Module, Op, Type, Value};
 
 use super::copy::{before_terminator, incoming};
 use super::{absorb, follower};
+use crate::Context;
 use crate::cost::{cost, is_speculable};
 use crate::emit::{Emit, Plain, Values};
 
@@ -17,12 +20,17 @@ const BUDGET: u32 = 6;
 const MOST_EDGES: usize = 16;
 const MOST_INSTRUCTIONS: usize = 16;
 
-pub fn flatten(module: &Module, body: &mut Body) {
+pub fn flatten(context: &Context, body: &mut Body) {
+    let (module, uniformity) = (context.module, OnceCell::new());
+    let is_uniform = |body: &Body, value: Value| {
+        let loops = || Loops::compute(body, &Dominators::compute(body));
+        !uniformity.get_or_init(|| Uniformity::compute(body, &loops(), context.function.is_kernel)).is_divergent(value)
+    };
     for join in Dominators::compute(body).reverse_post_order {
         while (2..=MOST_EDGES).contains(&body[join].preds.len())
-            && (0..body[join].preds.len()).any(|edge| convert(module, body, body[join].preds[edge], join).is_some())
-        {
-        }
+            && (0..body[join].preds.len())
+                .any(|edge| convert(module, body, body[join].preds[edge], join, is_uniform).is_some())
+        {}
         skip_repeated_test(module, body, join);
         if let [pred] = body[join].preds[..]
             && follower(body, pred).is_some()
@@ -47,7 +55,13 @@ fn side_cost(body: &Body, side: Block) -> Option<u32> {
 
 /// Moves `side`, which leads to `join`, into the block that branches to it. That block's other edge must go to the
 /// join too, at once or through a second side. If `side` branches as well, the two conditions become one.
-fn convert(module: &Module, body: &mut Body, side: Block, join: Block) -> Option<()> {
+fn convert(
+    module: &Module,
+    body: &mut Body,
+    side: Block,
+    join: Block,
+    is_uniform: impl Fn(&Body, Value) -> bool,
+) -> Option<()> {
     let &[head] = &body[side].preds[..] else { return None };
     let branch = body.terminator(head);
     let (Op::Branch, &[first, second]) = (body[branch].op, &body[head].succs[..]) else { return None };
@@ -67,7 +81,9 @@ fn convert(module: &Module, body: &mut Body, side: Block, join: Block) -> Option
     for (&a, _) in near.iter().zip(&far).filter(|(a, b)| a != b) {
         total += if body.ty(a).is_aggregate() { return None } else { body.ty(a).dwords() };
     }
-    if total > BUDGET {
+    // A wave leaves a chain of uniform tests, each with a result of its own, at the first that holds.
+    let is_search = onward.is_some() && near != far;
+    if total > BUDGET || is_search && is_uniform(body, branch) && is_uniform(body, body.terminator(side)) {
         return None;
     }
 

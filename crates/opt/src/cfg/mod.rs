@@ -28,14 +28,14 @@ pub fn simplify_cfg(context: &Context, body: &mut Body) -> Result<(), Error> {
     if body.blocks.len() == 1 {
         return Ok(());
     }
-    flatten::flatten(context.module, body);
+    flatten::flatten(context, body);
     // An edge that has been threaded may settle the branch after the next, too.
     for _ in 0..MOST_THREADING_ROUNDS {
         if !threading::thread(body) {
             break;
         }
         simplify(context, body)?;
-        flatten::flatten(context.module, body);
+        flatten::flatten(context, body);
     }
     Ok(())
 }

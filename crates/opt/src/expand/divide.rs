@@ -45,6 +45,13 @@ impl Expander<'_> {
             {
                 self.small_quotient(a, b, signed)
             }
+            // A divisor with a high half goes into such a dividend not at all.
+            None if ty == Type::I64 && !signed && a_bits <= 32 => {
+                let (high, operands) = (self.halves(b)[1], [self.fit(a, Type::I32), self.fit(b, Type::I32)]);
+                let short = self.quotient_and_remainder(operands[0], operands[1], false)[usize::from(wants_remainder)];
+                let otherwise = if wants_remainder { operands[0] } else { self.constant(Type::I32, 0) };
+                return nest!(self: fit(select(icmp(IntTest::Eq, high, 0), short, otherwise), ty));
+            }
             None => return self.quotient_and_remainder(a, b, signed)[usize::from(wants_remainder)],
         };
         if !wants_remainder {

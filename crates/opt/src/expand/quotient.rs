@@ -25,10 +25,12 @@ impl Expander<'_> {
         let number = |value: Value| self.out.body.as_constant(value).map(|bits| format.decode(bits));
         let is_reciprocal = number(a).is_some_and(|number| number.abs() == 1.0);
         let (is_rough, may_invert) = (inst.flags.contains(Flags::AFN), inst.flags.contains(Flags::ARCP));
-        let rounded = number(b).map(|divisor| 1.0 / divisor).filter(|&inverse| {
-            may_invert && (format.least_normal()..format.infinity()).contains(&format.encode(inverse.abs()))
-        });
+        // The product with a rounded inverse errs by less than two units in the last place.
         let ulps = self.allowed_error(inst);
+        let rounded = number(b).map(|divisor| 1.0 / divisor).filter(|&inverse| {
+            (may_invert || ulps >= 2.0)
+                && (format.least_normal()..format.infinity()).contains(&format.encode(inverse.abs()))
+        });
         let inverse = match ty {
             _ if let Some(inverse) = self.exact_reciprocal(b).or(rounded) => self.constant(ty, inverse),
             Type::F16 if is_rough || may_invert || is_reciprocal => self.rcp(b),

@@ -1,5 +1,6 @@
 //! Passes that change the shape of loops.
 
+pub mod inductions;
 pub mod rotate;
 pub mod unroll;
 

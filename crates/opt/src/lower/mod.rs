@@ -6,6 +6,7 @@ pub mod calls;
 pub mod fat_pointers;
 pub mod intrinsics;
 pub mod kernel_arguments;
+pub mod lds;
 pub mod memory;
 pub mod stack;
 pub mod whole_wave;

@@ -130,6 +130,17 @@ impl Rules<'_> {
             (Op::Shl, Op::LShr, Some((x, d))) if d <= self.bits(x).trailing_zeros().into() && d < width => {
                 self.rewrite_with_constant(value, if c > d { op } else { inner }, none, x, c.abs_diff(d))
             }
+            // Outside the shift, the constant can go into an address mode.
+            (Op::Shl, Op::Add | Op::Or, Some((x, d)))
+                if self.has_one_use(a)
+                    && self.op(x) == Op::Phi
+                    && !self.body[value].flags.intersects(Flags::NSW | Flags::NUW) =>
+            {
+                let flags = self.body[a].flags & Flags::DISJOINT;
+                let shifted = self.add(op, self.body.ty(x), &[x, b]);
+                self.body[value].flags = flags;
+                self.rewrite_with_constant(value, inner, flags, shifted, d << c)
+            }
             (Op::LShr, Op::Or | Op::Xor, _) if let Some(x) = self.deciding_operand(a, u64::MAX << c) => {
                 self.rewrite(value, op, none, &[x, b])
             }

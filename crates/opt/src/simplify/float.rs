@@ -14,7 +14,14 @@ impl Rules<'_> {
         let (format, is_exact) = (FloatFormat::of(ty), keeps_denormals(self.context.function, ty));
         let any_zero = self.body[value].flags.contains(Flags::NSZ);
         let is = |operand: Value, number: f64| self.body.as_constant(operand) == Some(format.encode(number));
+        let is_undefined = |operand: Value| self.op(operand) == Op::Undef;
         match op {
+            // The undefined operand may as well be a NaN.
+            Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::Intrinsic(Intrinsic::Fma | Intrinsic::Fmuladd)
+                if is_undefined(a) || is_undefined(b) =>
+            {
+                self.constant(ty, format.quiet_nan())
+            }
             Op::FNeg if let Some(x) = self.source(a, Op::FNeg) => Equals(x),
             FABS if let Some(x) = self.source(a, Op::FNeg).or(self.source(a, FABS)) => {
                 self.rewrite(value, FABS, Flags::all(), &[x])

@@ -76,8 +76,8 @@ impl Spiller<'_, '_> {
             let cost = self
                 .recipe_length(value)
                 .filter(|_| !self.recipes.is_root[value.index()])
-                .map_or(LOAD_COST, |length| length as u64);
-            let worth = (uses * cost, cost);
+                .map_or(LOAD_COST * u64::from(self.slot_penalty), |length| length as u64);
+            let worth = ((uses + u64::from(self.slot_penalty > 1)) * cost, cost);
             (std::cmp::Reverse(worth), self.uses.next(value, span.start), value)
         };
         candidates.sort_by_cached_key(benefit);

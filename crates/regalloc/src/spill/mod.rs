@@ -71,6 +71,8 @@ struct Spiller<'a, 'c> {
     /// How many more scalars may be kept live for the sake of vector recipes.
     spare_scalars: u32,
     kept_scalars: Vec<bool>,
+    /// How many times worse than usual it is to need a slot.
+    slot_penalty: u32,
     uses: Uses,
     recipes: Recipes,
     demands: Vec<Demand>,
@@ -90,13 +92,15 @@ struct Spiller<'a, 'c> {
     reloads: Vec<(VReg, Arg)>,
 }
 
-/// Leaves dead instructions behind, and makes `liveness` stale.
+/// Leaves dead instructions behind, and makes `liveness` stale. If it `shuns_slots`, it stores a value only where none
+/// can be computed again.
 pub fn spill(
     code: &mut Code,
     liveness: &mut Liveness,
     class: Class,
     limit: u32,
     spare_scalars: u32,
+    shuns_slots: bool,
 ) -> Result<(), NoRoom> {
     let mut recipes = Recipes::new(code, liveness, class);
     if class == Class::Vgpr {
@@ -109,6 +113,7 @@ pub fn spill(
         class,
         limit: limit as usize,
         spare_scalars,
+        slot_penalty: if shuns_slots { 1 << 16 } else { 1 },
         kept_scalars: vec![false; code.reg_count()],
         uses: Uses::new(code, liveness, &recipes, class),
         recipes,
@@ -280,7 +285,7 @@ impl Spiller<'_, '_> {
     fn resident(&self, value: VReg, name: VReg) -> Resident {
         let next_use = self.uses.next(value, self.point);
         let eagerness = match self.recipes.get(value) {
-            Some(_) if self.lasts_until(value, next_use, DEEPEST_RECIPE) => 16,
+            Some(_) if self.lasts_until(value, next_use, DEEPEST_RECIPE) => 16 * self.slot_penalty,
             _ if name != value => 3,
             _ => 2,
         };

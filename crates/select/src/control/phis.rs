@@ -11,7 +11,7 @@ use wavelift_mir::{Arg, Bank};
 
 use super::variables::Variable;
 use crate::emit::{Args, Logic, Src};
-use crate::selector::Selector;
+use crate::selector::{Field, Rest, Selector};
 
 /// What one predecessor gives each phi of a block.
 pub type Inputs = Vec<Args>;
@@ -96,6 +96,10 @@ impl Selector<'_> {
             };
             let result: Args = (0..handed.len()).map(dword).collect();
             self.define(phi, &result);
+            let is_clean = |&input: &Value| matches!(self.field(input), Field { byte: 0, rest: Rest::Zeros, .. });
+            if matches!(self.body.ty(phi).bits(), 8 | 16) && self.body.operands(phi).iter().all(is_clean) {
+                self.define_field(phi, Field { dword: result[0], byte: 0, rest: Rest::Zeros });
+            }
         }
     }
 

@@ -141,7 +141,9 @@ impl Selector<'_> {
         Some(match opcode {
             Hw::V_FREXP_EXP_I16_F16 => self.extract_bits(result.low(), 0, 16, true).into(),
             // This is how integer division starts. What follows is cheaper on the scalar unit.
-            _ if op == Op::FpToUi && !self.is_divergent(value) => self.out.scalar(result.low()).into(),
+            _ if matches!(op, Op::FpToUi | Op::FpToSi) && !self.is_divergent(value) => {
+                self.out.scalar(result.low()).into()
+            }
             _ => result,
         })
     }

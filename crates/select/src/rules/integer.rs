@@ -73,6 +73,49 @@ impl Selector<'_> {
         (self.fits_signed(a, 24) && self.fits_signed(b, 24)).then_some([Hw::V_MUL_I32_I24, Hw::V_MAD_I32_I24])
     }
 
+    /// A factor of a 24-bit product, from before it was cut down to the bits that the instruction reads.
+    fn short_factor(&mut self, factor: Value) -> Arg {
+        let masked = self.with_constant(Op::And, factor).filter(|&(_, mask)| mask as u32 == 0xff_ffff);
+        let lowered =
+            self.with_constant(Op::AShr, factor).filter(|&(_, down)| down == 8 && self.body.ty(factor).bits() == 32);
+        let extended = lowered.and_then(|(raised, _)| self.with_constant(Op::Shl, raised)).filter(|&(_, up)| up == 8);
+        self.word(masked.or(extended).map_or(factor, |(whole, _)| whole))
+    }
+
+    /// A product on the vector unit that needs no full multiplication, which takes four times as long on some.
+    fn cheap_product(&mut self, a: Value, b: Value) -> Option<Arg> {
+        (self.in_vgprs(a) || self.in_vgprs(b)).then_some(())?;
+        if let Some([op, _]) = self.short_product(a, b) {
+            let factors = [a, b].map(|factor| self.short_factor(factor));
+            return Some(self.out.valu(op, &factors));
+        }
+        let less_one = (self.body.as_constant(b)? as u32).wrapping_sub(1);
+        less_one.is_power_of_two().then(|| {
+            let x = self.word(a);
+            self.out.valu(Hw::V_LSHL_ADD_U32, &[x, Arg::Const(less_one.ilog2()), x])
+        })
+    }
+
+    /// For an `and` or an `or`: what one operand is the complement of, and the other operand.
+    pub fn inverted_operand(&self, op: Op, a: Value, b: Value) -> Option<(Value, Value)> {
+        let complement = |(operand, other): (Value, Value)| {
+            let (inverted, ones) = self.operands_of(Op::Xor, operand)?;
+            let is_worth_it = self.is_foldable(operand) && self.in_vgprs(inverted) >= self.in_vgprs(other);
+            (self.body.as_signed(ones) == Some(-1) && is_worth_it).then_some((inverted, other))
+        };
+        complement((a, b)).or_else(|| complement((b, a))).filter(|_| self.merged_bits(op, a, b).is_none())
+    }
+
+    /// `a & !b` or `a | !b`.
+    pub fn bitwise_with_inverse(&mut self, op: Op, a: Arg, b: Arg) -> Arg {
+        match (op, self.out.any_vector(&[a, b])) {
+            (Op::And, true) => self.out.valu(Hw::V_BFI_B32, &[b, Arg::Const(0), a]),
+            (Op::And, false) => self.out.salu(Hw::S_AND_NOT1_B32, a, b),
+            (_, true) => self.out.valu(Hw::V_BFI_B32, &[b, a, Arg::Const(u32::MAX)]),
+            (_, false) => self.out.salu(Hw::S_OR_NOT1_B32, a, b),
+        }
+    }
+
     /// The low dword of the operation, if one instruction can do it together with an operand's.
     pub fn fuse(&mut self, value: Value) -> Option<Arg> {
         let &[first, second] = self.body.operands(value) else { return None };
@@ -109,6 +152,7 @@ impl Selector<'_> {
             let multiplies = self.acts_as(value, Op::Add) && self.body[inner].op == Op::Mul;
             let mad = multiplies.then(|| self.short_product(a, b)).flatten().map(|ops| ops[1]);
             let op = mad.or_else(|| FUSIONS.iter().find(matches).map(|fusion| fusion.2));
+            let args = if mad.is_some() { [self.short_factor(a), self.short_factor(b), args[2]] } else { args };
             if let Some(op) =
                 op.filter(|_| self.out.fit_bus(&args) && self.out.any_vector(&args[..2]) && args[2] != Arg::Const(0))
             {
@@ -124,6 +168,12 @@ impl Selector<'_> {
         let operands = self.body.operands(value);
         let (a, b) = (*operands.first()?, *operands.last()?);
         let result = match op {
+            Op::And | Op::Or if let Some((inverted, other)) = self.inverted_operand(op, a, b) => {
+                let (inverted, other) = (self.word(inverted), self.word(other));
+                self.mark_fused(value);
+                self.bitwise_with_inverse(op, other, inverted)
+            }
+            Op::Mul if let Some(product) = self.cheap_product(a, b) => product,
             Op::And => return Some(self.and(a, b)),
             Op::LShr => return Some((self.shift_down(a, b, false), Rest::Zeros)),
             Op::AShr => return Some((self.shift_down(a, b, true), Rest::Signs)),
@@ -131,6 +181,7 @@ impl Selector<'_> {
             Op::Shl => self.shift_up(a, b),
             Op::Or | Op::Xor if let Some(terms) = self.merged_bits(op, a, b) => {
                 let args = terms.map(|term| self.word(term));
+                self.mark_fused(value);
                 self.out.valu(Hw::V_BFI_B32, &args)
             }
             Op::Intrinsic(intrinsic) => self.integer_intrinsic(intrinsic, operands)?,
@@ -139,9 +190,7 @@ impl Selector<'_> {
                 match op {
                     Op::Add | Op::PtrAdd => self.add32(x, y),
                     Op::Sub => self.alu(Hw::S_SUB_I32, Hw::V_SUB_NC_U32, x, y),
-                    Op::Mul => {
-                        self.alu(Hw::S_MUL_I32, self.short_product(a, b).map_or(Hw::V_MUL_LO_U32, |ops| ops[0]), x, y)
-                    }
+                    Op::Mul => self.alu(Hw::S_MUL_I32, Hw::V_MUL_LO_U32, x, y),
                     Op::UMulHigh => self.alu(Hw::S_MUL_HI_U32, Hw::V_MUL_HI_U32, x, y),
                     Op::SMulHigh => self.alu(Hw::S_MUL_HI_I32, Hw::V_MUL_HI_I32, x, y),
                     Op::Or | Op::Xor => self.bitwise(op, x, y),

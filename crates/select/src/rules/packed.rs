@@ -82,6 +82,17 @@ impl Selector<'_> {
     }
 
     fn integer_pair_operation(&mut self, value: Value, op: Op) -> Option<Src> {
+        let operands = self.body.operands(value);
+        let scalar = [(Op::Add, Hw::S_ADD_I32), (Op::Sub, Hw::S_SUB_I32), (Op::Mul, Hw::S_MUL_I32)];
+        if let Some(&(_, scalar)) =
+            scalar.iter().find(|row| row.0 == op).filter(|_| !operands.iter().any(|&each| self.in_vgprs(each)))
+        {
+            // Half by half, so that what follows can stay on the scalar unit too.
+            let low = [0, 1].map(|at| self.word(operands[at]));
+            let high = low.map(|pair| self.shift_right(pair, Arg::Const(16)));
+            let [low, high] = [low, high].map(|[a, b]| self.out.salu(scalar, a, b));
+            return Some(self.out.salu(Hw::S_PACK_LL_B32_B16, low, high).into());
+        }
         let opcode = match op {
             Op::Add => Hw::V_PK_ADD_U16,
             Op::Sub => Hw::V_PK_SUB_U16,

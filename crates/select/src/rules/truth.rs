@@ -280,7 +280,17 @@ impl Selector<'_> {
     fn vector_choice(&mut self, condition: Value, if_true: Src, if_false: Src) -> Arg {
         let (condition, inverted) = self.strip_not(condition);
         let [clear, set] = if inverted { [if_true, if_false] } else { [if_false, if_true] };
-        self.out.valu_wide(Hw::V_CNDMASK_B32, &[clear, set, self.mask(condition)]).low()
+        let (mask, zero) = (self.mask(condition), Src::from(0));
+        // Where the mask takes the one scalar source, an SGPR would need a move. Spread over a VGPR, the mask serves many.
+        let (kept, bits) = if set == zero { (clear, [u32::MAX, 0]) } else { (set, [0, u32::MAX]) };
+        let is_scalar = kept.low().reg().is_some() && !self.out.is_vector(kept.low()) && !kept.has_modifiers();
+        if is_scalar && (set == zero || clear == zero) && self.out.target.processor.constant_bus == 1 {
+            let spread = *self.spread_masks.entry((condition, bits[0], self.block)).or_insert_with(|| {
+                self.out.valu_wide(Hw::V_CNDMASK_B32, &[bits[0].into(), bits[1].into(), mask]).low()
+            });
+            return self.bitwise(Op::And, kept.low(), spread);
+        }
+        self.out.valu_wide(Hw::V_CNDMASK_B32, &[clear, set, mask]).low()
     }
 }
 

@@ -25,6 +25,16 @@ impl Selector<'_> {
                 let low = self.out.valu(Hw::V_BFI_B32, &[mask.low(), ones.low(), zeros.low()]);
                 Src::pair(low, self.out.valu(Hw::V_BFI_B32, &[mask.top(), ones.top(), zeros.top()]))
             }
+            Op::And | Op::Or
+                if let Some((inverted, other)) =
+                    self.inverted_operand(op, a, b).filter(|_| self.in_vgprs(a) || self.in_vgprs(b)) =>
+            {
+                let (x, y) = (self.src(other), self.src(inverted));
+                Src::pair(
+                    self.bitwise_with_inverse(op, x.low(), y.low()),
+                    self.bitwise_with_inverse(op, x.top(), y.top()),
+                )
+            }
             Op::Add | Op::PtrAdd => self.sum(a, b),
             Op::Sub => self.with_carry([Hw::S_SUB_U32, Hw::S_SUBB_U32], [Hw::V_SUB_CO_U32, Hw::V_SUB_CO_CI_U32], x, y),
             Op::Mul => self.product(a, b, Src::constant64(0)),

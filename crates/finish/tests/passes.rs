@@ -184,9 +184,9 @@ fn interlocked_processors_have_cures_of_their_own() {
     let cured = |insts: &[Inst]| outline(straight("gfx1100", insts));
     let reciprocal = inst(Op::V_RCP_F32, v(0, 1), [v(1, 1)]);
     assert_eq!(cured(&[reciprocal, read(0), read(0)]), ". s_waitcnt_depctr 0xfff . .");
-    assert_eq!(cured(&[reciprocal, load(5), read(0)]), ". . .");
+    assert_eq!(cured(&[reciprocal, load(5), read(0)]), ". . s_delay_alu 5 .");
     let wmma = |def, first| inst(Op::V_WMMA_F32_16X16X16_F16, v(def, 8), [v(first, 8), v(40, 8), v(def, 8)]);
-    assert_eq!(cured(&[wmma(0, 16), wmma(0, 16), wmma(8, 0)]), ". . v_nop_e32 .");
+    assert_eq!(cured(&[wmma(0, 16), wmma(0, 16), wmma(8, 0)]), ". s_delay_alu 0x121 . v_nop_e32 .");
     let permute = inst(Op::V_PERMLANE64_B32, v(1, 1), [v(2, 1)]);
     let text = straight("gfx1100", &[inst(Op::V_CMPX_EQ_U32, OFF, [v(0, 1); 2]), permute]);
     assert!(text.contains("v_mov_b32_e32 v2, v2"), "{text}");

@@ -148,6 +148,10 @@ fn division_by_constants_and_of_narrowed_operands() {
                 ));
             }
         }
+        for (op, shift) in [("udiv", 0), ("urem", 0), ("udiv", bits / 2 - 1), ("urem", bits / 2 - 1)] {
+            let lines = format!("%x = lshr T %a, {}\n%y = lshr T %b, {shift}\n%r = {op} T %x, %y", bits / 2);
+            Check { runs: 400, ..EXACT }.same(&function(&ty, &ty, &lines));
+        }
         for (op, narrow, divisor) in [("udiv", "lshr", 12), ("sdiv", "ashr", -12)] {
             EXACT.same(&function(
                 &ty,
@@ -230,7 +234,9 @@ fn float_division() {
         Check { runs: 3000, argument: moderate, ulps: 0 }.same(&function(ty, ty, "%r = fdiv T %a, %b"));
         Check { runs: 1000, argument: moderate, ulps: 2 }.same(&function(ty, ty, "%r = fdiv afn T %a, %b"));
     }
-    for (operation, ulps) in [("fdiv T %a, %b", 2), ("fdiv T -1.0, %b", 1), ("call T @llvm.sqrt(T %a)", 1)] {
+    for (operation, ulps) in
+        [("fdiv T %a, %b", 2), ("fdiv T %a, 116.0", 1), ("fdiv T -1.0, %b", 1), ("call T @llvm.sqrt(T %a)", 1)]
+    {
         Check { runs: 3000, ulps, ..EXACT }.same(&function(
             "float",
             "float",

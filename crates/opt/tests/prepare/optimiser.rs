@@ -160,6 +160,38 @@ fn loops_keep_results() {
 }
 
 /// Four chains of the same operations, some of which feed each other, gathered into a vector.
+/// Counters with one step, which start in all the ways that make them relatives. The loop's own is tested ahead.
+fn random_counters(random: &mut Rng) -> String {
+    let (step, lead, trips) = (pick(random, &[1, 8, 16, -4, 48]), pick(random, &[0, 1, 3, 4]), random.i32(1..40));
+    let (mut starts, mut phis, mut body) = (String::new(), String::new(), String::new());
+    for at in 0..5 {
+        let start = pick(random, &["or disjoint i8 %base", "add i8 %base", "add i8 %n", "add i8 100"]);
+        starts += &format!("%s{at} = {start}, {}\n", pick(random, &[0, 1, 2, 7, 15]));
+        phis += &format!("%c{at} = phi i8 [%s{at}, %entry], [%n{at}, %top]\n");
+        body += &format!(
+            "%n{at} = add i8 %c{at}, {step}\n%w{at} = shl i8 %c{at}, {at}\n%x{at} = sext i8 %w{at} to i32\n\
+             %m{at} = mul i32 %h{at}, 31\n%h{} = add i32 %m{at}, %x{at}\n",
+            at + 1
+        );
+    }
+    format!(
+        "define i32 @f(i8 %n) {{\nentry:\n%base = shl i8 %n, 4\n{starts}br label %top\ntop:\n{phis}\
+         %i = phi i8 [0, %entry], [%next, %top]\n%h0 = phi i32 [1, %entry], [%h5, %top]\n{body}%next = add i8 %i, 4\n\
+         %ahead = add i8 %i, {lead}\n%more = icmp {} i8 %ahead, {}\nbr i1 %more, label %top, label %exit\n\
+         exit:\nret i32 %h5\n}}",
+        pick(random, &["ult", "ule", "slt"]),
+        (4 * trips).min(120)
+    )
+}
+
+#[test]
+fn merged_counters_keep_results() {
+    let texts: Vec<String> = (0..200).map(|seed| random_counters(&mut Rng::with_seed(seed))).collect();
+    texts.iter().for_each(|text| Check { runs: 4, ..EXACT }.same(text));
+    let phis = |body: Body| body.blocks.values().map(|block| block.phis.len()).sum::<usize>();
+    assert!(texts.iter().any(|text| (1..5).contains(&phis(optimised(text)))));
+}
+
 fn random_lanes(random: &mut Rng) -> String {
     let ty = pick(random, &["half", "float"]);
     let mut text = format!("define <4 x {ty}> @f(<4 x {ty}> %a, {ty} %b) {{\n");

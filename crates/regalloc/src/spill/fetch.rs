@@ -11,7 +11,7 @@ use crate::assign::NoRoom;
 use crate::place::Class;
 
 /// The most instructions and loads that may stand in for one reload of a vector.
-const LONGEST_RECIPE: usize = 4;
+const LONGEST_RECIPE: usize = 6;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Action {

@@ -286,7 +286,7 @@ impl Spiller<'_, '_> {
         let next_use = self.uses.next(value, self.point);
         let eagerness = match self.recipes.get(value) {
             Some(_) if self.lasts_until(value, next_use, DEEPEST_RECIPE) => 16 * self.slot_penalty,
-            _ if name != value => 3,
+            _ if name != value => 8,
             _ => 2,
         };
         Resident {

@@ -51,3 +51,77 @@ store half %half, ptr addrspace(1) %out
 ; out: 0x4200
 ; has: v_fma_mixlo_f16
 ; lacks: , 1.0,
+
+; case a complement rides on the bitwise operation that uses it
+%p = getelementptr <2 x i32>, ptr addrspace(1) %in, i32 %id
+%pair = load <2 x i32>, ptr addrspace(1) %p
+%a = extractelement <2 x i32> %pair, i32 0
+%b = extractelement <2 x i32> %pair, i32 1
+%not_a = xor i32 %a, -1
+%not_b = xor i32 %b, -1
+%and = and i32 %not_a, %b
+%or = or i32 %a, %not_b
+%o0 = getelementptr i32, ptr addrspace(1) %out, i32 0
+store i32 %and, ptr addrspace(1) %o0
+%o1 = getelementptr i32, ptr addrspace(1) %out, i32 1
+store i32 %or, ptr addrspace(1) %o1
+; in: 0xff00ff00 0x0ff00ff0
+; out: 0x00f000f0 0xff0fff0f
+; has: v_bfi_b32
+; lacks: v_xor_b32
+
+; case a 24-bit product cuts its own factors, and nine times is a shift and a sum
+%p = getelementptr <2 x i32>, ptr addrspace(1) %in, i32 %id
+%pair = load <2 x i32>, ptr addrspace(1) %p
+%a = extractelement <2 x i32> %pair, i32 0
+%b = extractelement <2 x i32> %pair, i32 1
+%raised = shl i32 %a, 8
+%short = ashr i32 %raised, 8
+%small = and i32 %b, 255
+%product = mul i32 %short, %small
+%nine = mul i32 %a, 9
+%o0 = getelementptr i32, ptr addrspace(1) %out, i32 0
+store i32 %product, ptr addrspace(1) %o0
+%o1 = getelementptr i32, ptr addrspace(1) %out, i32 1
+store i32 %nine, ptr addrspace(1) %o1
+; in: 0x12fffffe 0x103
+; out: 0xfffffffa 0xaaffffee
+; lacks: v_bfe_i32
+; lacks: v_mul_lo_u32
+
+; case uniform pairs of shorts stay on the scalar unit
+%x = load <2 x i16>, ptr addrspace(1) %in
+%sum = add <2 x i16> %x, <i16 3, i16 5>
+%square = mul <2 x i16> %sum, %x
+store <2 x i16> %square, ptr addrspace(1) %out
+; in: 0x0002ffff
+; out: 0x000efffe
+; lacks: v_pk_
+
+; case choices between scalars and zero share one spread mask
+%c = icmp eq i32 %id, 1
+%both = load <2 x i32>, ptr addrspace(1) %in
+%chosen = select i1 %c, <2 x i32> zeroinitializer, <2 x i32> %both
+%o = getelementptr <2 x i32>, ptr addrspace(1) %out, i32 %id
+store <2 x i32> %chosen, ptr addrspace(1) %o
+; items: 2
+; in: 7 9
+; out: 7 9 0 0
+; has[gfx942]: v_and_b32
+
+; case a byte that is loaded or zero needs no mask after the join
+%c = icmp ult i32 %id, 2
+br i1 %c, label %load, label %join
+load:
+%p = getelementptr i8, ptr addrspace(1) %in, i32 %id
+%loaded = load i8, ptr addrspace(1) %p
+br label %join
+join:
+%byte = phi i8 [ %loaded, %load ], [ 200, %entry ]
+%wide = zext i8 %byte to i32
+%o = getelementptr i32, ptr addrspace(1) %out, i32 %id
+store i32 %wide, ptr addrspace(1) %o
+; items: 3
+; in: 0x1234f680
+; out: 0x80 0xf6 200
+; lacks: 0xff,

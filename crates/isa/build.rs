@@ -119,7 +119,7 @@ fn write_accepts(out: &mut String, opcodes: &[Opcode]) -> Result<()> {
     Ok(())
 }
 
-fn write_family(out: &mut String, family: &str, opcodes: &[Opcode]) -> Result<()> {
+fn write_family(out: &mut String, family: &str, opcodes: &[Opcode], spellings: &BTreeMap<&str, String>) -> Result<()> {
     let is_member = |line: &&Line| line.head[0].split(',').any(|name| name == family);
     let mut by_number: BTreeMap<&str, Vec<String>> = BTreeMap::new();
     writeln!(out, "pub(crate) static {}: OpcodeTable = OpcodeTable {{ encodings: [", family.to_uppercase())?;
@@ -146,9 +146,9 @@ fn write_family(out: &mut String, family: &str, opcodes: &[Opcode]) -> Result<()
         }
         writeln!(
             out,
-            "Some(Encoding {{ mnemonic: {:?}, code: {}, long: {}, dual: {dual:?}, defs: [{}], srcs: [{}], \
+            "Some(Encoding {{ spelling: {}, code: {}, long: {}, dual: {dual:?}, defs: [{}], srcs: [{}], \
              options: {} }}),",
-            head[1],
+            spellings[head[1]],
             codes[0],
             codes.get(1).map_or("None".into(), |code| format!("Some({code})")),
             padded(defs, 2, accepts_name),
@@ -163,12 +163,21 @@ fn write_family(out: &mut String, family: &str, opcodes: &[Opcode]) -> Result<()
     Ok(writeln!(out, "all }} }};")?)
 }
 
-/// Every family's spelling of every opcode, in order.
-fn write_mnemonics(out: &mut String, opcodes: &[Opcode]) -> Result<()> {
+/// Every family's spelling of every opcode, in order. Returns the expression that stands for each mnemonic.
+fn write_mnemonics<'a>(out: &mut String, opcodes: &'a [Opcode]) -> Result<BTreeMap<&'a str, String>> {
     let all: BTreeSet<_> =
         opcodes.iter().flat_map(|op| op.families.iter().map(|line| (line.head[1], op.name()))).collect();
-    let rows: String = all.iter().map(|(mnemonic, op)| format!("({mnemonic:?}, Op::{op}),\n")).collect();
-    Ok(writeln!(out, "pub(crate) static MNEMONICS: &[(&str, Op)] = &[{rows}];")?)
+    let (mut text, mut spellings, mut rows) = (String::new(), BTreeMap::new(), String::new());
+    for (mnemonic, op) in all {
+        let spelling = spellings.entry(mnemonic).or_insert_with(|| {
+            text += mnemonic;
+            format!("Spelling({}, {})", text.len() - mnemonic.len(), text.len())
+        });
+        writeln!(rows, "({spelling}, Op::{op}),")?;
+    }
+    writeln!(out, "static SPELLINGS: &str = {text:?};")?;
+    writeln!(out, "pub(crate) static MNEMONICS: &[(Spelling, Op)] = &[{rows}];")?;
+    Ok(spellings)
 }
 
 fn main() -> Result<()> {
@@ -178,11 +187,11 @@ fn main() -> Result<()> {
     let (mut meanings, mut encodings) = (String::new(), String::new());
     write_meanings(&mut meanings, &opcodes)?;
     write_accepts(&mut encodings, &opcodes)?;
-    write_mnemonics(&mut encodings, &opcodes)?;
+    let spellings = write_mnemonics(&mut encodings, &opcodes)?;
     let families: BTreeSet<_> =
         opcodes.iter().flat_map(|op| &op.families).flat_map(|line| line.head[0].split(',')).collect();
     for family in families {
-        write_family(&mut encodings, family, &opcodes)?;
+        write_family(&mut encodings, family, &opcodes, &spellings)?;
     }
     let directory = env::var("OUT_DIR")?;
     fs::write(Path::new(&directory).join("meanings.rs"), meanings)?;

@@ -21,6 +21,13 @@ class Format:
     opcode_shift: int
     opcodes: int
     fillings: Sequence[int]
+    high_opcode_bit: int | None = None
+    """Where the opcode's fourth bit is, if apart from the others."""
+
+    def code(self, number: int, filling: int) -> int:
+        if self.high_opcode_bit is not None:
+            number, filling = number % 8, filling | number // 8 << self.high_opcode_bit
+        return self.fixed | number << self.opcode_shift | filling
 
 
 @dataclass(frozen=True)
@@ -98,9 +105,45 @@ RDNA3_FORMATS = [
     Format("dualy", 0b110010 << 26 | 8 << 22 | 257 | LITERAL << 64, 17, 32, [(VECTOR + S0) << 32]),
 ]
 
+
+def changed(formats: Sequence[Format], *others: Format) -> list[Format]:
+    by_name = {form.name: form for form in others}
+    return [by_name.get(form.name, form) for form in formats]
+
+
+def wide(name: str, fixed: int, opcodes: int, fillings: Sequence[int]) -> Format:
+    """One of RDNA 4's formats of three dwords."""
+    return Format(name, fixed | LITERAL << 96, 14, opcodes, fillings)
+
+
+CDNA2_FORMATS = changed(
+    CDNA3_FORMATS, *flat_formats(segment_shift=14, returns=1 << 16, scratch_vector_address=0, off=0)
+)
+RDNA2_FORMATS = changed(
+    [form for form in RDNA3_FORMATS if not form.name.startswith("dual")],
+    Format("mubuf", 0b111000 << 26, 18, 256, [0, BUFFER | 1 << 12]),
+    Format("mtbuf", 0b111010 << 26, 16, 16, [BUFFER | DEFAULT_DATA_FORMAT | 1 << 12], high_opcode_bit=53),
+    *flat_formats(segment_shift=14, returns=1 << 16, scratch_vector_address=0, off=125),
+)
+WIDE_BUFFER = S2 | S1 << 32 | S3 << 41 | 1 << 55 | 1 << 62 | S0 << 64
+WIDE_FLAT = subsets(S0 << 64, S1 << 55, D0 << 32 | 1 << 52)
+RDNA4_FORMATS = changed(
+    RDNA3_FORMATS,
+    Format("smem", 0b111101 << 26, 13, 64, SMEM),
+    wide("mubuf", 0b110001 << 26, 128, [WIDE_BUFFER]),
+    wide("mtbuf", 0b110001 << 26 | 1 << 21, 16, [WIDE_BUFFER]),
+    wide("flat", 0xEC << 24, 128, mixes(WIDE_FLAT, [124])),
+    wide("scratch", 0xED << 24, 128, mixes(WIDE_FLAT, [S2 | 1 << 49])),
+    wide("global", 0xEE << 24, 128, [124, *mixes(WIDE_FLAT, [S2])]),
+)
+
 FAMILIES = [
+    Family("cdna2", "gfx90a", "vcc", CDNA2_FORMATS),
     Family("cdna3", "gfx942", "vcc", CDNA3_FORMATS),
     Family("cdna4", "gfx950", "vcc", CDNA3_FORMATS),
+    Family("cdna34", "gfx9-4-generic", "vcc", CDNA3_FORMATS),
+    Family("rdna2", "gfx1030", "vcc_lo", RDNA2_FORMATS),
     Family("rdna3", "gfx1100", "vcc_lo", RDNA3_FORMATS),
     Family("rdna35", "gfx1150", "vcc_lo", RDNA3_FORMATS),
+    Family("rdna4", "gfx1200", "vcc_lo", RDNA4_FORMATS),
 ]

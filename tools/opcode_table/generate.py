@@ -9,6 +9,7 @@ files, constants and modifiers each takes.
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import llvm_mc
 import meanings
@@ -39,15 +40,16 @@ class Operand:
 
 @dataclass
 class Opcode:
+    family: str
     mnemonic: str
     numbers: dict[str, int] = field(default_factory=dict)
     texts: dict[str, list[str]] = field(default_factory=dict)
     operands: dict[str, Operand] = field(default_factory=dict)
     options: list[str] = field(default_factory=list)
 
-    @property
+    @cached_property
     def name(self) -> str:
-        return meanings.common_name(self.mnemonic)
+        return meanings.common_name(self.family, self.mnemonic)
 
     @property
     def format(self) -> str:
@@ -72,7 +74,7 @@ def marked_registers(operands: list[str]) -> Iterator[tuple[str, Operand]]:
 def sweep(family: Family) -> list[Opcode]:
     """Every opcode that the disassembler knows, with the text that shows the most operands."""
     questions = [
-        (form.name, number, form.fixed | number << form.opcode_shift | filling)
+        (form.name, number, form.code(number, filling))
         for form in family.formats
         for number in range(form.opcodes)
         for filling in form.fillings
@@ -86,12 +88,12 @@ def sweep(family: Family) -> list[Opcode]:
         mnemonic = re.sub(r"_e(32|64)$", "", text.partition(" ")[0])
         if not mnemonic or matches(meanings.LEFT_OUT, mnemonic):
             continue
-        opcode = opcodes.setdefault(mnemonic, Opcode(mnemonic))
+        opcode = opcodes.setdefault(mnemonic, Opcode(family.name, mnemonic))
         opcode.numbers.setdefault(form, number)
         if not is_dual:
             known = [opcode.texts[form]] if form in opcode.texts else []
             opcode.texts[form] = max([*known, split_operands(text)], key=lambda t: len(list(marked_registers(t))))
-    return list(opcodes.values())
+    return [opcode for opcode in opcodes.values() if opcode.texts]
 
 
 def place_operands(opcode: Opcode, has_agprs: bool) -> None:
@@ -115,15 +117,19 @@ def place_operands(opcode: Opcode, has_agprs: bool) -> None:
         slots["s3"] = Operand(1, {"s"})
     if matches(meanings.SWAPS, name):
         slots["d1"] = Operand(1, set(slots["s0"].accepts))
+    if form == "scratch":
+        slots.setdefault("s0", Operand(1, {"v"}))
     if form in ("smem", "ds", "mubuf", "mtbuf", "flat", "global", "scratch"):
-        widen_memory_operands(name, form, slots, has_agprs)
+        widen_memory_operands(opcode.family, name, form, slots, has_agprs)
     opcode.operands = slots
 
 
-def widen_memory_operands(name: str, form: str, slots: dict[str, Operand], has_agprs: bool) -> None:
+def widen_memory_operands(family: str, name: str, form: str, slots: dict[str, Operand], has_agprs: bool) -> None:
     """Memory operands go by the format, not by the opcode."""
     optional = {"smem": "s1", "mubuf": "s0", "mtbuf": "s0", "global": "s2", "scratch": "s0 s2"}.get(form, "")
     if form != "ds" and "_atomic_" in name or form == "mubuf" and "_load_" in name:
+        optional += " d0"
+    if family in meanings.WITH_LDS_BIT and matches(r"(global|scratch)_load_([ui]8|[ui]16|b32)", name):
         optional += " d0"
     for slot, operand in slots.items():
         operand.position = None
@@ -131,7 +137,7 @@ def widen_memory_operands(name: str, form: str, slots: dict[str, Operand], has_a
             operand.accepts.add("o")
         if has_agprs and slot != "s0" and "v" in operand.accepts and not matches(meanings.WITHOUT_AGPRS, name):
             operand.accepts.add("a")
-        if form in ("mubuf", "mtbuf") and slot == "s2":
+        if form in ("mubuf", "mtbuf") and slot == "s2" and family not in meanings.WITHOUT_CONSTANT_OFFSETS:
             operand.accepts.add("i")
         if form == "global" and slot == "s0":
             operand.dwords = 2
@@ -168,6 +174,8 @@ def questions_about(opcode: Opcode, mask: str) -> Iterator[tuple[str, str, str]]
     if not opcode.name.startswith("v_") or not text:
         return
     op_sel = "op_sel:[1,0]" if opcode.name.startswith("v_dot") and opcode.format == "vop3p" else "op_sel:[0,0]"
+    if matches(r"v_cvt_(f32_.f?.8|sr_.f?.8_f32)|v_swmmac.*", opcode.name):
+        yield "", "op_sel", line(text, tail="index_key:0" if "swmmac" in opcode.name else "byte_sel:1")
     for option, tail in {"clamp": "clamp", "omod": "mul:2", "op_sel": op_sel, "neg_lo": "neg_lo:[1,0]"}.items():
         yield "", option, line(text, tail=tail)
     controls = ("row_shr:1", "row_newbcast:1")
@@ -190,8 +198,10 @@ def probe(family: Family) -> list[Opcode]:
         for slot, operand in opcode.operands.items():
             if meanings.is_mask(opcode.name, slot):
                 operand.accepts = {"s"}
+            elif opcode.name.startswith("v_s_"):
+                operand.accepts = set()
     for opcode, slot, answer, line in questions:
-        if matches(meanings.UNCLEAR_CONSTANTS.get(answer, ""), opcode.name):
+        if matches(meanings.UNCLEAR_OPERANDS.get(answer, ""), opcode.name):
             continue
         if line in accepted and slot:
             opcode.operands[slot].accepts.add(answer)

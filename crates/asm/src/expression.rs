@@ -90,7 +90,9 @@ const FUNCTIONS: [(&str, Function); 7] = [
     ("extrasgprs", |target, all| {
         Some(reserved_sgprs(target, <[i64; 3]>::try_from(all).ok()?.map(|it| it != 0)).into())
     }),
-    ("instprefsize", |_, all| Some(Descriptor::prefetch_lines(<[i64; 1]>::try_from(all).ok()?[0] as u64).into())),
+    ("instprefsize", |target, all| {
+        Some(Descriptor::prefetch_lines(target, <[i64; 1]>::try_from(all).ok()?[0] as u64).into())
+    }),
 ];
 
 const SUFFIXES: [(&str, RelocationKind); 8] = [

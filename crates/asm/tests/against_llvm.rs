@@ -55,8 +55,10 @@ fn the_listed_spellings_give_the_same_code() {
 fn variations(target: &Target, bundle: &Bundle, rng: &mut fastrand::Rng) -> Vec<String> {
     let text = bundle.display(target).to_string();
     let (Bundle::One(inst), Some((_, operands))) = (bundle, text.split_once(' ')) else { return Vec::new() };
-    let spelled = PROCESSORS.iter().filter_map(|processor| Target::new(processor).encoding(inst.op));
-    let mut lines: Vec<_> = spelled.map(|encoding| format!("{} {operands}", encoding.mnemonic)).collect();
+    let spelled = Target::of_each_family().filter_map(|target| target.encoding(inst.op));
+    let mut lines: Vec<_> = spelled.map(|encoding| format!("{} {operands}", encoding.mnemonic())).collect();
+    lines.sort();
+    lines.dedup();
     let mut words: Vec<_> = text.split(", ").collect();
     for _ in 0..if words.len() > 1 { 4 } else { 0 } {
         words[1] = NUMBERS[rng.usize(..NUMBERS.len())];
@@ -68,7 +70,7 @@ fn variations(target: &Target, bundle: &Bundle, rng: &mut fastrand::Rng) -> Vec<
 #[test]
 fn varied_instructions_never_give_other_code() {
     let (mut rng, mut failures) = (fastrand::Rng::with_seed(4), Vec::new());
-    for target in PROCESSORS.iter().map(Target::new) {
+    for target in Target::of_each_family() {
         let samples = samples::samples(&target, 2);
         let lines: Vec<_> = samples.iter().flat_map(|bundle| variations(&target, bundle, &mut rng)).collect();
         failures.extend(differences(&target, &lines));

@@ -1,7 +1,7 @@
 //! The form that the passes work on: hardware instructions in blocks, with branches still implied by the exits.
 
 use cranelift_entity::{EntityRef, PrimaryMap};
-use wavelift_isa::{Extension, Inst, Op, Operand, Reg, Target, Traits, Unused, Waits};
+use wavelift_isa::{Extension, Feature, Inst, Op, Operand, Reg, Target, Traits, Unused, Waits};
 use wavelift_mir::{Asynchrony, Block, Exit, Item, ItemKind, Memory, Program, Spaces, Test, Usage};
 
 use crate::branches::retarget;
@@ -198,11 +198,10 @@ impl Lowering<'_> {
                 self.steps(&steps, origin);
             }
             ItemKind::SymbolAddress { result, symbol, addend } => {
-                let [get, low, high] = pc_relative(result, 0);
-                self.lines.push(Line::new(get, origin));
-                self.lines.extend(
-                    [low, high].map(|inst| Line { role: Role::Fixup { symbol, addend }, ..Line::new(inst, origin) }),
-                );
+                self.lines.extend(pc_relative(self.target, result, 0).map(|inst| {
+                    let role = if inst.literal().is_some() { Role::Fixup { symbol, addend } } else { Role::Plain };
+                    Line { role, ..Line::new(inst, origin) }
+                }));
             }
         }
     }
@@ -211,12 +210,12 @@ impl Lowering<'_> {
         if let Some(tied) = inst.op.info().tied.map(usize::from).filter(|&tied| inst.srcs[tied] == Operand::None) {
             inst.srcs[tied] = inst.defs[0];
         }
-        if inst.op == Op::S_BARRIER {
+        if matches!(inst.op, Op::S_BARRIER | Op::S_BARRIER_SIGNAL) {
             let step = self.before_barrier.take();
             self.steps(step.as_slice(), origin);
         }
         if inst.op.is(Traits::INDIRECT) {
-            self.lines.extend(settle(self.target).map(|inst| Line { is_verbatim: true, ..Line::new(inst, origin) }));
+            settle(self.target, |inst| self.lines.push(Line { is_verbatim: true, ..Line::new(inst, origin) }));
         }
         if !inst.op.unit().is_memory() {
             return self.lines.push(Line::new(inst, origin));
@@ -240,22 +239,24 @@ impl Lowering<'_> {
 }
 
 /// What comes before a call or a return, so that the code there starts with no wait and no hazard outstanding.
-fn settle(target: &Target) -> impl Iterator<Item = Inst> {
-    let nothing_outstanding = Inst::new(Op::S_WAITCNT);
-    let no_stores = Inst::new(Op::S_WAITCNT_VSCNT).with_src(0, Reg::sgpr(Reg::NULL_INDEX, 1));
-    // The longest hazard, after a matrix instruction, lasts 20 wait states.
-    let pause = [15, 3].map(|states| Inst::new(Op::S_NOP).with_imm(states)).into_iter();
-    let interlocked = [no_stores, Inst::new(Op::S_WAITCNT_DEPCTR), Inst::new(Op::V_NOP)].into_iter();
-    let has_interlocks = target.supports(Op::S_WAITCNT_DEPCTR);
-    let rest = pause.filter(move |_| !has_interlocks).chain(interlocked.filter(move |_| has_interlocks));
-    std::iter::once(nothing_outstanding).chain(rest)
+fn settle(target: &Target, mut emit: impl FnMut(Inst)) {
+    Waits::ALL.emit(target, &mut emit);
+    let pause = match target.has(Feature::INTERLOCKS) {
+        true => [Op::S_WAITCNT_DEPCTR, Op::V_NOP].map(Inst::new),
+        // The longest hazard, after a matrix instruction, lasts 20 wait states.
+        false => [15, 3].map(|states| Inst::new(Op::S_NOP).with_imm(states)),
+    };
+    pause.into_iter().for_each(emit);
 }
 
 /// Puts in `pair` the address that lies `distance` bytes after the first of these instructions.
-pub(crate) fn pc_relative(pair: Reg, distance: i64) -> [Inst; 3] {
+pub(crate) fn pc_relative(target: &Target, pair: Reg, distance: i64) -> impl Iterator<Item = Inst> + use<> {
     let add = |op, half: u8, bits: i64| {
         let reg = Reg::sgpr(pair.index + half, 1);
         Inst::new(op).with_def(reg).with_srcs([reg.into(), Operand::Literal(bits as u32)])
     };
-    [Inst::new(Op::S_GETPC_B64).with_def(pair), add(Op::S_ADD_U32, 0, distance), add(Op::S_ADDC_U32, 1, distance >> 32)]
+    let (get, high) = (Inst::new(Op::S_GETPC_B64).with_def(pair), Reg::sgpr(pair.index + 1, 1));
+    let extend =
+        target.has(Feature::UNSIGNED_PC).then(|| Inst::new(Op::S_SEXT_I32_I16).with_def(high).with_src(0, high));
+    [get].into_iter().chain(extend).chain([add(Op::S_ADD_U32, 0, distance), add(Op::S_ADDC_U32, 1, distance >> 32)])
 }

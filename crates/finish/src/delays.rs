@@ -44,8 +44,8 @@ fn find_hints(block: &CodeBlock, target: &Target, insertions: &mut Insertions) {
     for (number, (position, bundle)) in (0u32..).zip(block.bundles()) {
         let op = bundle[0].inst.op;
         cycle += 1;
-        if matches!(op, Op::S_WAITCNT_DEPCTR | Op::S_BARRIER) {
-            // These take longer than any result.
+        // These take longer than any result.
+        if op.is_barrier() || (op == Op::S_WAITCNT_DEPCTR && bundle[0].inst.mods.imm >> 12 == 0) {
             in_flight = Default::default();
         }
         if !op.unit().is_vector_alu() {

@@ -3,9 +3,9 @@
 //! Each instruction takes the nearest partner that can be moved up to it. A partner moves only past a few ALU
 //! instructions, so the schedule's distances from loads to their uses stay about as they were.
 
-use wavelift_isa::{Feature, Inst, Modifiers, Target, Traits, Unit, dual_banks, verify_dual};
+use wavelift_isa::{Feature, Inst, Modifiers, Target, Traits, Unit, banks_conflict, verify_dual};
 
-use crate::code::{Code, Line, Role};
+use crate::code::{Code, Line, Role, reads};
 use crate::registers::RegSet;
 use crate::shrink::commuted;
 
@@ -74,11 +74,15 @@ fn arrange(first: &Inst, second: &Inst, target: &Target) -> Option<[Inst; 2]> {
     }
     let can_lead = |inst: &Inst| target.encoding(inst.op).is_some_and(|encoding| encoding.dual[0].is_some());
     let attempt = |first: &Inst, second: &Inst| {
-        let pair = (dual_banks(first) & dual_banks(second) == 0).then(|| match can_lead(first) {
+        let pair = match can_lead(first) {
+            _ if banks_conflict(target, first, second) => return None,
             true => [*first, *second],
+            false if target.has(Feature::ORDERED_PAIRS) && second.def_regs().any(|def| reads(first, def)) => {
+                return None;
+            }
             false => [*second, *first],
-        });
-        pair.filter(|pair| verify_dual(target, pair).is_ok())
+        };
+        verify_dual(target, &pair).is_ok().then_some(pair)
     };
     attempt(first, second).or_else(|| attempt(first, &commuted(second)?)).or_else(|| attempt(&commuted(first)?, second))
 }

@@ -4,11 +4,13 @@
 //! those that are out of reach even then keep it. The rest can only come nearer, so nothing needs to iterate.
 
 use cranelift_entity::SecondaryMap;
-use wavelift_isa::{Bundle, Fault, Inst, Op, Reg, Target, encode, encode_dual, encoded_size, verify, verify_dual};
+use wavelift_isa::{
+    Bundle, Fault, Feature, Inst, Op, Reg, Target, encode, encode_dual, encoded_size, verify, verify_dual,
+};
 use wavelift_mir::{Block, Exit, Test, Usage};
 
-use crate::Error;
 use crate::code::{Branches, Code, Line, Role, opposite, pc_relative};
+use crate::{Error, sgpr_reads};
 
 /// A literal that must hold a half of `symbol + addend - P`, where `P` is the literal's own address.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -93,9 +95,11 @@ fn branch_op(test: Option<Test>) -> Op {
     BRANCHES.iter().find(|row| row.0 == test).expect("every test has a branch").1
 }
 
-fn far_jump(pair: Reg, distance: i64) -> [Inst; 4] {
-    let [get, low, high] = pc_relative(pair, distance);
-    [get, low, high, Inst::new(Op::S_SETPC_B64).with_src(0, pair)]
+/// These come after the passes that cure hazards, and so bring their own waits.
+fn far_jump(target: &Target, pair: Reg, distance: i64) -> impl Iterator<Item = Inst> + use<> {
+    let wait = target.has(Feature::SGPR_READ_BUG).then(|| sgpr_reads::wait_for(sgpr_reads::ALL_WRITES));
+    let address = pc_relative(target, pair, distance).flat_map(move |inst| [inst].into_iter().chain(wait));
+    address.chain([Inst::new(Op::S_SETPC_B64).with_src(0, pair)])
 }
 
 impl<'a> Emitter<'a> {
@@ -171,7 +175,7 @@ impl<'a> Emitter<'a> {
         let mut bytes = 4;
         if is_far {
             let pair = self.far_pair.ok_or(Error::NoFarBranchPair)?;
-            bytes = far_jump(pair, 0).iter().map(|inst| encoded_size(self.target, inst)).sum();
+            bytes = far_jump(self.target, pair, 0).map(|inst| encoded_size(self.target, &inst)).sum();
             if let Some(test) = test {
                 self.inst(&Inst::new(branch_op(Some(opposite(test)))).with_imm(bytes as i32 / 4), 0)?;
             }
@@ -198,7 +202,7 @@ impl<'a> Emitter<'a> {
         for jump in std::mem::take(&mut self.jumps) {
             let distance = self.distance(&jump);
             match self.far_pair.filter(|_| jump.is_far) {
-                Some(pair) => far_jump(pair, distance).iter().try_for_each(|inst| self.inst(inst, 0))?,
+                Some(pair) => far_jump(self.target, pair, distance).try_for_each(|inst| self.inst(&inst, 0))?,
                 None => self.inst(&Inst::new(branch_op(jump.test)).with_imm(distance as i32 / 4), 0)?,
             }
             self.out.code.copy_within(end.., jump.offset);

@@ -17,9 +17,11 @@ mod listing;
 mod memory_model;
 mod registers;
 mod scalar_liveness;
+mod sgpr_reads;
 mod shrink;
 mod wait_counts;
 mod wave64;
+mod wide_shifts;
 
 pub use emit::{Finished, Fixup};
 use wavelift_isa::{Fault, Target};
@@ -54,7 +56,7 @@ pub enum Error {
 
 /// Makes `program` safe to run on `target`, and encodes it.
 pub fn finish(program: Program, target: &Target, options: &Options) -> Result<Finished, Error> {
-    let far_branch_pair = program.far_branch_pair;
+    let Program { far_branch_pair, is_callee, .. } = program;
     let (mut code, usage) = code::lower(program, target)?;
     branches::simplify(&mut code);
     let mut exec_mask_rewrites = 0;
@@ -69,10 +71,12 @@ pub fn finish(program: Program, target: &Target, options: &Options) -> Result<Fi
         shrink::shrink(&mut code, target);
         dual_issue::pair(&mut code, target);
     }
+    wide_shifts::cure(&mut code, target);
     wait_counts::insert(&mut code, target);
     clauses::break_unsafe(&mut code, target);
     wave64::cure(&mut code, target);
     hazards::cure(&mut code, target);
+    sgpr_reads::cure(&mut code, target, is_callee);
     if options.optimise {
         delays::insert(&mut code, target);
     }

@@ -62,6 +62,22 @@ const NONE: Flags = Flags::empty();
 const COHERENT: Level =
     Level { load: NONE, store: NONE, atomic: NONE, waits_for: WaitsFor::Nothing, write_back: &[], invalidate: &[] };
 
+const INVALIDATE_L1: Step = Step::Cache(Op::BUFFER_WBINVL1_VOL, NONE);
+const CDNA2_AGENT: Level =
+    Level { load: Flags::GLC, waits_for: WaitsFor::Everything, invalidate: &[INVALIDATE_L1], ..COHERENT };
+const CDNA2: Model = Model {
+    workgroup_on_cu: COHERENT,
+    workgroup_on_wgp: COHERENT,
+    agent: CDNA2_AGENT,
+    system: Level {
+        write_back: &[Step::Cache(Op::BUFFER_WBL2, NONE)],
+        invalidate: &[Step::Cache(Op::BUFFER_INVL2, NONE), INVALIDATE_L1],
+        ..CDNA2_AGENT
+    },
+    volatile: [Flags::GLC, NONE],
+    nontemporal: [Flags::GLC.union(Flags::SLC); 2],
+};
+
 const SC0: Flags = Flags::GLC;
 const SC0_SC1: Flags = SC0.union(Flags::SC1);
 const CDNA3: Model = Model {
@@ -103,16 +119,45 @@ const RDNA3: Model = Model {
     nontemporal: [Flags::SLC.union(Flags::DLC), Flags::GLC.union(Flags::SLC).union(Flags::DLC)],
 };
 
+const GLC_DLC: Flags = Flags::GLC.union(Flags::DLC);
+const RDNA2: Model = Model {
+    agent: Level { load: GLC_DLC, ..RDNA3_DEVICE },
+    system: Level { load: GLC_DLC, ..RDNA3_DEVICE },
+    volatile: [GLC_DLC, NONE],
+    nontemporal: [Flags::SLC, Flags::GLC.union(Flags::SLC)],
+    ..RDNA3
+};
+
+/// On RDNA 4 every access and invalidation names its scope.
+macro_rules! scoped {
+    ($scope:expr) => {
+        Level {
+            load: $scope,
+            store: $scope,
+            atomic: $scope,
+            waits_for: WaitsFor::Everything,
+            write_back: &[],
+            invalidate: &[Step::Cache(Op::GLOBAL_INV, $scope)],
+        }
+    };
+}
+const RDNA4: Model = Model {
+    workgroup_on_wgp: scoped!(Flags::ENGINE_SCOPE),
+    agent: scoped!(Flags::DEVICE_SCOPE),
+    system: Level { write_back: &[Step::Cache(Op::GLOBAL_WB, Flags::SYSTEM_SCOPE)], ..scoped!(Flags::SYSTEM_SCOPE) },
+    volatile: [Flags::SYSTEM_SCOPE; 2],
+    nontemporal: [Flags::GLC; 2],
+    ..RDNA3
+};
+
 fn model(target: &Target) -> &'static Model {
     match target.processor.family {
-        Family::Cdna3 | Family::Cdna4 => &CDNA3,
+        Family::Cdna2 => &CDNA2,
+        Family::Cdna3 | Family::Cdna4 | Family::Cdna34 => &CDNA3,
+        Family::Rdna2 => &RDNA2,
         Family::Rdna3 | Family::Rdna35 => &RDNA3,
+        Family::Rdna4 => &RDNA4,
     }
-}
-
-/// The counter of vector stores, and of atomics that return nothing.
-pub(crate) fn store_counter(target: &Target) -> Counter {
-    if target.has(Feature::STORE_COUNTER) { Counter::Vs } else { Counter::Vm }
 }
 
 /// An atomic access or a fence.
@@ -167,7 +212,7 @@ impl Synchronisation<'_> {
     }
 
     fn wait_for_earlier(&self, steps: &mut Steps) {
-        self.wait(self.ordered, &[Counter::Vm, store_counter(self.target)], steps);
+        self.wait(self.ordered, &[Counter::Vm, self.target.store_counter()], steps);
     }
 
     fn maintain(&self, operations: &[Step], steps: &mut Steps) {
@@ -199,7 +244,11 @@ pub(crate) fn before_barrier(fence: &[Step]) -> Option<Step> {
 #[inline]
 pub(crate) fn access(target: &Target, inst: &Inst, memory: Memory) -> Plan {
     match memory.ordering {
-        Ordering::NotAtomic if memory.volatile || memory.nontemporal => hinted_access(target, inst, memory),
+        Ordering::NotAtomic
+            if memory.volatile || memory.nontemporal || inst.mods.flags.contains(Flags::SYSTEM_SCOPE) =>
+        {
+            hinted_access(target, inst, memory)
+        }
         Ordering::NotAtomic | Ordering::Unordered => Plan::default(),
         _ => atomic_access(target, inst, memory),
     }
@@ -211,10 +260,19 @@ fn hinted_access(target: &Target, inst: &Inst, memory: Memory) -> Plan {
         return plan;
     }
     let is_store = inst.op.is(Traits::STORE);
-    plan.bits = if memory.volatile { model.volatile } else { model.nontemporal }[usize::from(is_store)];
+    // Only a hint that has a field of its own goes with the bits of a volatile access.
+    if memory.nontemporal && (!memory.volatile || target.has(Feature::TEMPORAL_HINTS)) {
+        plan.bits = model.nontemporal[usize::from(is_store)];
+    }
     if memory.volatile {
-        let counter = if is_store { store_counter(target) } else { Counter::Vm };
+        plan.bits |= model.volatile[usize::from(is_store)];
+        let counter = if is_store { target.store_counter() } else { Counter::Vm };
         plan.after.push(Step::Wait { waits: Waits::only(counter, 0), lds_loads: false });
+    }
+    // A plain store of system scope could overtake earlier accesses.
+    if is_store && (plan.bits | inst.mods.flags).contains(Flags::SYSTEM_SCOPE) {
+        let earlier = [Counter::Vm, Counter::Vs, Counter::Km].map(|counter| Waits::only(counter, 0));
+        plan.before.push(Step::Wait { waits: earlier.into_iter().fold(Waits::NONE, Waits::and), lds_loads: false });
     }
     plan
 }
@@ -245,7 +303,7 @@ fn atomic_access(target: &Target, inst: &Inst, memory: Memory) -> Plan {
         access.wait_for_earlier(&mut plan.before);
     }
     if access.acquires() && !is_store {
-        let counter = if inst.defs[0] == Operand::None { store_counter(target) } else { Counter::Vm };
+        let counter = if inst.defs[0] == Operand::None { target.store_counter() } else { Counter::Vm };
         access.wait(spaces, &[counter], &mut plan.after);
         access.maintain(level.invalidate, &mut plan.after);
     }

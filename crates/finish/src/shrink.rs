@@ -1,6 +1,6 @@
 //! Gives each instruction its shortest encoding. That saves instruction cache, and only short instructions pair.
 
-use wavelift_isa::{Accepts, Extension, File, Inst, Modifiers, Op, Operand, Target, Type, Unit};
+use wavelift_isa::{Accepts, Extension, Feature, File, Inst, Modifiers, Op, Operand, Target, Type, Unit};
 
 use crate::code::{Code, Role};
 
@@ -33,6 +33,9 @@ pub(crate) fn commuted(inst: &Inst) -> Option<Inst> {
 fn vector(inst: &Inst, target: &Target) -> Option<Inst> {
     let Modifiers { neg, abs, omod, flags, extension, .. } = inst.mods;
     if neg | abs | omod != 0 || !flags.is_empty() || extension != Extension::None {
+        return None;
+    }
+    if inst.mods.op_sel != 0 && target.has(Feature::OPTIONAL_TRUE16) {
         return None;
     }
     let is_literal = |index: usize| matches!(inst.srcs[index], Operand::Literal(_));

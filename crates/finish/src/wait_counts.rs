@@ -8,12 +8,12 @@
 //! [`Role::Ordering`] line has become a real wait or has proved needless.
 
 use cranelift_entity::{EntityRef, SecondaryMap};
-use wavelift_isa::{Counter, File, Inst, Op, Operand, Reg, Target, Traits, Unit, Waits};
+use wavelift_isa::{Counter, Feature, File, Op, Operand, Reg, Target, Traits, Unit, Waits};
 use wavelift_mir::{Asynchrony, Block, Exit, Spaces, Test};
 
 use crate::code::{Code, Insertions, Line, Role};
 use crate::dataflow::{self, Analysis};
-use crate::memory_model::store_counter;
+
 use crate::registers::RegSet;
 
 pub(crate) fn insert(code: &mut Code, target: &Target) {
@@ -205,7 +205,9 @@ impl WaitCounts<'_> {
     #[inline]
     fn demand(&self, &Line { ref inst, role, .. }: &Line, state: &Outstanding, waits: &mut Waits) {
         // A load that is still under way could put a stale line back in the cache.
-        if matches!(inst.op, Op::BUFFER_GL0_INV | Op::BUFFER_GL1_INV) && !state.kinds[Counter::Vm as usize].is_empty() {
+        if matches!(inst.op, Op::BUFFER_GL0_INV | Op::BUFFER_GL1_INV | Op::BUFFER_WBINVL1 | Op::BUFFER_WBINVL1_VOL)
+            && !state.kinds[Counter::Vm as usize].is_empty()
+        {
             waits[Counter::Vm] = 0;
         }
         // A barrier is a good time to wait for scalar loads, behind which no wait for LDS can be partial.
@@ -221,8 +223,11 @@ impl WaitCounts<'_> {
         }
         let unit = inst.op.unit();
         for def in inst.def_regs().filter(|&def| self.awaited.overlaps(def)) {
-            // Vector loads write their registers in order.
-            let follows = unit.is_vector_memory() && unit != Unit::Flat && state.is_in_order(Counter::Vm);
+            // Before RDNA 4, vector loads write their registers in order.
+            let follows = unit.is_vector_memory()
+                && unit != Unit::Flat
+                && state.is_in_order(Counter::Vm)
+                && !self.target.has(Feature::UNORDERED_LOAD_RESULTS);
             state.demand(self.target, waits, |it| covers(it, def) && !(follows && it.counter == Counter::Vm));
         }
         if inst.op.is(Traits::INDIRECT) || inst.op.info().traits.contains(Traits::READS_M0 | Traits::SIDE_EFFECTS) {
@@ -262,14 +267,7 @@ impl WaitCounts<'_> {
         if waits == Waits::NONE {
             return;
         }
-        let stores = waits[Counter::Vs];
-        if waits != Waits::only(Counter::Vs, stores) {
-            insertions.push((position, Inst::new(Op::S_WAITCNT).with_imm(waits.pack(self.target).into())));
-        }
-        if stores != Waits::ANY {
-            let null = Reg::sgpr(Reg::NULL_INDEX, 1);
-            insertions.push((position, Inst::new(Op::S_WAITCNT_VSCNT).with_src(0, null).with_imm(stores.into())));
-        }
+        waits.emit(self.target, |wait| insertions.push((position, wait)));
         state.wait(waits);
         self.find_awaited(state);
     }
@@ -285,17 +283,21 @@ impl WaitCounts<'_> {
         let result = inst.def_regs().next();
         let registers = result.map(|Reg { file, index, count }| Place::Registers(file, index, count));
         let is_silent = inst.defs[0] == Operand::None && !inst.op.is(Traits::LOAD);
-        let vector_counter = if is_silent { store_counter(self.target) } else { Counter::Vm };
+        let vector_counter = if is_silent { self.target.store_counter() } else { Counter::Vm };
         match (inst.op, unit) {
             // A write-back must be waited for, but nothing says that it keeps its place in the order.
-            (Op::BUFFER_WBL2, _) => state.kinds[Counter::Vm as usize] |= Kinds::IN_ORDER,
+            (Op::BUFFER_WBL2 | Op::GLOBAL_WB | Op::GLOBAL_WBINV, _) => {
+                state.kinds[vector_counter as usize] |= Kinds::IN_ORDER
+            }
+            (Op::GLOBAL_INV, _) => state.kinds[Counter::Vm as usize] |= Kinds::IN_ORDER,
+            (Op::BUFFER_INVL2 | Op::BUFFER_WBINVL1 | Op::BUFFER_WBINVL1_VOL, _) => {}
             (Op::BUFFER_INV | Op::BUFFER_GL0_INV | Op::BUFFER_GL1_INV | Op::DS_NOP, _) => {}
             (Op::S_SENDMSG | Op::S_SENDMSGHALT | Op::S_SENDMSG_RTN_B32 | Op::S_SENDMSG_RTN_B64, _) => {
-                state.issue(Counter::Lgkm, Kinds::ANY_ORDER, registers);
+                state.issue(self.target.scalar_counter(), Kinds::ANY_ORDER, registers);
             }
             (_, Unit::ScalarMemory) => {
                 let read = spaces.contains(Spaces::GLOBAL).then_some(Place::ScalarRead(object));
-                state.issue(Counter::Lgkm, Kinds::ANY_ORDER, registers.into_iter().chain(read));
+                state.issue(self.target.scalar_counter(), Kinds::ANY_ORDER, registers.into_iter().chain(read));
             }
             (_, Unit::Lds) => state.issue(Counter::Lgkm, Kinds::IN_ORDER, registers),
             (_, Unit::Flat) => {

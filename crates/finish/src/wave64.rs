@@ -15,18 +15,16 @@ use wavelift_isa::{Feature, File, Inst, Op, Reg, Target, Traits, Type, Unit};
 use crate::code::{Code, Insertions, writes};
 use crate::hazards::DRAIN_RESULTS;
 use crate::registers::RegSet;
+use crate::sgpr_reads;
 
 /// The most vector instructions between the first and the middle of the hazard on EXEC.
 const FORWARDING_REACH: u8 = 2;
-
-/// `s_waitcnt_depctr` until the writes of SGPRs and of VCC by either ALU are done.
-const DRAIN_SCALAR_WRITES: i32 = 0xf1fc;
 
 pub(crate) fn cure(code: &mut Code, target: &Target) {
     if !target.has(Feature::WAVE64_FORWARDING_BUGS) || target.wave_size() != 64 {
         return;
     }
-    let (masks, wait) = (possible_masks(code), |fields| Inst::new(Op::S_WAITCNT_DEPCTR).with_imm(fields));
+    let masks = possible_masks(code);
     for block in code.values_mut() {
         // The vector instructions since one wrote a VGPR. The block before may end with such a one.
         let (mut insertions, mut distance) = (Insertions::new(), 0u8);
@@ -38,12 +36,12 @@ pub(crate) fn cure(code: &mut Code, target: &Target) {
             } else if unit.is_vector_memory() || unit == Unit::Lds {
                 distance = u8::MAX;
             } else if distance <= FORWARDING_REACH && (inst.op.is(Traits::WRITES_EXEC) || writes(inst, target.exec())) {
-                insertions.push((position, wait(DRAIN_RESULTS)));
+                insertions.push((position, Inst::new(Op::S_WAITCNT_DEPCTR).with_imm(DRAIN_RESULTS)));
                 distance = u8::MAX;
             }
             let is_alu = unit.is_vector_alu() || (unit == Unit::ScalarAlu && !inst.op.is(Traits::INDIRECT));
             if is_alu && inst.def_regs().any(|def| masks.overlaps(def)) {
-                insertions.push((position + 1, wait(DRAIN_SCALAR_WRITES)));
+                insertions.push((position + 1, sgpr_reads::wait_for(sgpr_reads::ALL_WRITES)));
             }
         }
         block.splice(&insertions, |_| true);

@@ -101,10 +101,20 @@ bitflags::bitflags! {
     }
 }
 
+/// Where a mnemonic starts and ends in the text of them all. A pointer would have to be relocated at each start.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Spelling(u16, u16);
+
+impl Spelling {
+    pub fn text(self) -> &'static str {
+        &SPELLINGS[self.0.into()..self.1.into()]
+    }
+}
+
 /// An opcode in one family.
 #[derive(Debug)]
 pub struct Encoding {
-    pub mnemonic: &'static str,
+    spelling: Spelling,
     /// The encoding when [`Inst::long`](crate::Inst::long) is false.
     pub code: Code,
     /// The VOP3 encoding of an opcode that also has a short one.
@@ -118,6 +128,10 @@ pub struct Encoding {
 }
 
 impl Encoding {
+    pub fn mnemonic(&self) -> &'static str {
+        self.spelling.text()
+    }
+
     #[inline]
     pub fn code(&self, long: bool) -> Code {
         self.long.filter(|_| long).unwrap_or(self.code)

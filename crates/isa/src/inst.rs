@@ -44,7 +44,8 @@ pub struct Reg {
 }
 
 impl Reg {
-    /// On processors with only 102 SGPRs; the flat scratch base is the pair before it.
+    /// These two exist on processors with only 102 SGPRs.
+    pub const FLAT_SCRATCH_INDEX: u8 = 102;
     pub const XNACK_MASK_INDEX: u8 = 104;
     pub const VCC_INDEX: u8 = 106;
     pub const TTMP_INDEX: u8 = 108;
@@ -222,6 +223,30 @@ bitflags::bitflags! {
         const LDS = 1 << 7;
         const GDS = 1 << 8;
         const TFE = 1 << 9;
+        /// With [`Feature::TEMPORAL_HINTS`](crate::Feature::TEMPORAL_HINTS), this and `SC1` are the two bits of a scope.
+        const ENGINE_SCOPE = 1 << 10;
+    }
+}
+
+/// RDNA 4's reading of the cache bits.
+impl Flags {
+    pub const DEVICE_SCOPE: Flags = Flags::SC1;
+    pub const SYSTEM_SCOPE: Flags = Flags::ENGINE_SCOPE.union(Flags::DEVICE_SCOPE);
+    /// The bits of a temporal hint, the lowest first.
+    pub const HINT: Flags = Flags::GLC.union(Flags::SLC).union(Flags::DLC);
+
+    pub fn of_hint_and_scope(hint: usize, scope: usize) -> Flags {
+        let scopes = [Flags::empty(), Flags::ENGINE_SCOPE, Flags::DEVICE_SCOPE, Flags::SYSTEM_SCOPE];
+        Flags::from_bits_truncate((hint as u16) << 1) & Flags::HINT | scopes[scope % 4]
+    }
+
+    pub fn hint(self) -> usize {
+        usize::from((self & Flags::HINT).bits() >> 1)
+    }
+
+    /// From 0 for a compute unit to 3 for the system.
+    pub fn scope(self) -> usize {
+        usize::from(self.contains(Flags::ENGINE_SCOPE)) + 2 * usize::from(self.contains(Flags::DEVICE_SCOPE))
     }
 }
 
@@ -257,7 +282,7 @@ impl Modifiers {
     /// The modifiers that change nothing. Packed sources take their high halves from the high halves.
     #[inline]
     pub fn plain(op: Op) -> Modifiers {
-        let op_sel_hi = if op.is(Traits::PACKED) { (1 << op.info().srcs.iter().flatten().count()) - 1 } else { 0 };
+        let op_sel_hi = if op.is(Traits::PACKED) { (1 << op.info().srcs[..3].iter().flatten().count()) - 1 } else { 0 };
         Modifiers { op_sel_hi, ..Modifiers::default() }
     }
 }

@@ -28,5 +28,5 @@ pub use op::{Op, OpInfo, Traits, Unit};
 pub use processor::{Family, Feature, PROCESSORS, Processor};
 pub use target::{Setting, Target, TargetError};
 pub use timing::{Cost, Pipe};
-pub use verify::{Fault, Position, dual_banks, verify, verify_dual, verify_written};
+pub use verify::{Fault, Position, banks_conflict, verify, verify_dual, verify_written};
 pub use waits::{Counter, Waits};

@@ -4,7 +4,8 @@ use crate::{SOURCES, Type};
 
 macro_rules! op_enum {
     ($($name:ident,)*) => {
-        /// An operation, by RDNA 3's mnemonic if RDNA 3 has it and by its own family's otherwise.
+        /// An operation, by RDNA 3's mnemonic if RDNA 3 has it and by its own family's otherwise. RDNA 4's WMMA,
+        /// whose operands are laid out in another way, is `V_WMMA2`.
         #[allow(non_camel_case_types)]
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
         #[repr(u16)]
@@ -174,6 +175,12 @@ impl Op {
     #[inline]
     pub fn is_swap(self) -> bool {
         self.info().defs[1].is_some_and(|ty| !ty.is_mask())
+    }
+
+    /// Whether it is a barrier, or a half of one.
+    #[inline]
+    pub fn is_barrier(self) -> bool {
+        matches!(self, Op::S_BARRIER | Op::S_BARRIER_SIGNAL | Op::S_BARRIER_WAIT)
     }
 
     /// The `v_cmpx` that goes with a `v_cmp`.

@@ -5,7 +5,7 @@ use std::fmt::{self, Display, Formatter};
 use crate::binary::{RESULT_BIT, has_sdwa_result, op_sel_hi_bits, tied_half_bit};
 use crate::dpp::QUAD_PERM;
 use crate::syntax::{self, SELECTS, SPECIALS, UNUSED};
-use crate::{Accepts, Bundle, Encoding, Extension, File, Flags, Format, Inst, Modifiers, Op};
+use crate::{Accepts, Bundle, Encoding, Extension, Feature, File, Flags, Format, Inst, Modifiers, Op};
 use crate::{Operand, Options, Reg, SOURCES, Target, Traits, Type, Unit, Waits};
 
 impl Inst {
@@ -84,7 +84,7 @@ struct Printer<'a, 'b> {
 
 impl Printer<'_, '_> {
     fn mnemonic(&mut self) -> fmt::Result {
-        let mnemonic = self.encoding.mnemonic;
+        let mnemonic = self.encoding.mnemonic();
         if self.is_dual {
             return write!(self.f, "v_dual{}", &mnemonic[1..]);
         }
@@ -191,6 +191,9 @@ impl Printer<'_, '_> {
             write!(self.f, " bitop3:{:#x}", mods.imm)?;
         }
         match self.format {
+            Format::Vop3 if let Some(bytes) = syntax::byte_selects(self.target, self.inst.op) => {
+                self.number("byte_sel", bytes.iter().position(|&bits| bits == mods.op_sel).unwrap_or(0) as u8)?
+            }
             Format::Vop3 if self.inst.op.is_swap() => syntax::LANE_SWAP_BITS
                 .into_iter()
                 .try_for_each(|(bit, name)| self.number(name, mods.op_sel >> bit & 1))?,
@@ -228,7 +231,10 @@ impl Printer<'_, '_> {
 
     fn packed_modifiers(&mut self) -> fmt::Result {
         let (op, mods, count) = (self.inst.op, &self.inst.mods, self.source_count());
-        self.bit_list("op_sel", mods.op_sel, 0, count)?;
+        match op.unit() == Unit::Matrix && op.info().tied.is_some() {
+            true => self.number("index_key", mods.op_sel)?,
+            false => self.bit_list("op_sel", mods.op_sel, 0, count)?,
+        }
         let op_sel_hi = mods.op_sel_hi & op_sel_hi_bits(op, self.encoding);
         self.bit_list("op_sel_hi", op_sel_hi, Modifiers::plain(op).op_sel_hi, count)?;
         if !self.encoding.srcs[0].contains(Accepts::NEG_ABS) {
@@ -256,7 +262,7 @@ impl Printer<'_, '_> {
             Extension::Mfma { cbsz, abid, blgp } => {
                 self.number("cbsz", cbsz)?;
                 self.number("abid", abid)?;
-                let negates = self.inst.op.info().srcs[0] == Some(Type::F64);
+                let negates = self.target.negates_by_blgp(self.inst.op);
                 if negates { self.bit_list("neg", blgp, 0, 3) } else { self.number("blgp", blgp) }
             }
             Extension::Dpp { control, row_mask, bank_mask, bound_control, fetch_inactive } => {
@@ -312,7 +318,20 @@ impl Printer<'_, '_> {
         } else {
             self.number("offset", imm)?;
         }
-        syntax::memory_flags(self.target, self.format).into_iter().try_for_each(|(flag, name)| self.flag(flag, name))
+        if self.target.has(Feature::TEMPORAL_HINTS) {
+            self.hint_and_scope()?;
+        }
+        syntax::memory_flags(self.target, self.format).try_for_each(|(flag, name)| self.flag(flag, name))
+    }
+
+    fn hint_and_scope(&mut self) -> fmt::Result {
+        let flags = self.inst.mods.flags;
+        match (flags.hint(), syntax::temporal_hint(self.inst.op, flags)) {
+            (0, _) => {}
+            (_, Some((kind, name))) => write!(self.f, " th:{kind}{name}")?,
+            (hint, None) => write!(self.f, " th:{hint:#x}")?,
+        }
+        if flags.scope() == 0 { Ok(()) } else { write!(self.f, " scope:{}", syntax::SCOPES[flags.scope()]) }
     }
 }
 

@@ -67,6 +67,11 @@ impl Target {
         }
     }
 
+    /// The first processor of each family. The others have the same opcodes and encodings.
+    pub fn of_each_family() -> impl Iterator<Item = Target> {
+        PROCESSORS.chunk_by(|a, b| a.family == b.family).map(|family| Target::new(&family[0]))
+    }
+
     /// Reads a target id such as `gfx942` or `gfx942:sramecc+:xnack-`.
     pub fn parse(id: &str) -> Result<Target, TargetError> {
         let mut parts = id.split(':');
@@ -193,8 +198,9 @@ impl Target {
     #[inline]
     pub fn def_dwords(&self, op: Op, index: usize) -> u8 {
         let dwords = op.info().defs[index].map_or(0, |ty| self.dwords(ty));
-        // WMMA spreads its accumulator over the lanes that there are.
-        if op.unit() == Unit::Matrix && self.has(Feature::WAVE32) { dwords / self.mask_dwords() } else { dwords }
+        // WMMA and its transposing loads spread a matrix over the lanes that there are.
+        let is_spread = || op.is(Traits::CROSS_LANE) && matches!(op.unit(), Unit::Matrix | Unit::Global);
+        if self.wave_size == 64 && self.has(Feature::WAVE32) && is_spread() { dwords / 2 } else { dwords }
     }
 
     /// [`def_dwords`](Target::def_dwords), and one more for the status that [`Flags::TFE`] asks for.
@@ -214,7 +220,10 @@ impl Target {
                 // A lane holds 32 elements.
                 FACTOR_BITS.get(inst.factor_formats()[index]).copied().unwrap_or(0)
             }
-            (Unit::Matrix, 2) if info.tied.is_none() => self.def_dwords(inst.op, 0),
+            (Unit::Matrix, 0 | 1) if self.has(Feature::SPREAD_FACTORS) => {
+                info.srcs[index].map_or(0, |ty| ty.dwords().div_ceil(self.mask_dwords()))
+            }
+            (Unit::Matrix, _) if index == info.tied.map_or(2, usize::from) => self.def_dwords(inst.op, 0),
             _ => info.srcs[index].map_or(0, |ty| self.dwords(ty)),
         }
     }
@@ -231,6 +240,11 @@ impl Target {
                 op.is(Traits::EARLY_CLOBBER) || (op.unit() == Unit::Matrix && dwords > 4) || (replays && dwords > 1)
             }
         }
+    }
+
+    /// Whether a product's `blgp` holds the signs of its sources.
+    pub fn negates_by_blgp(&self, op: Op) -> bool {
+        op.info().srcs[0] == Some(Type::F64) && !self.has(Feature::FIRST_MATRIX_CORE)
     }
 
     /// The number that the first register of a tuple must be a multiple of.
@@ -262,6 +276,7 @@ impl Target {
                 not_negative(global_offsets)
             }
             Unit::Global | Unit::Scratch => global_offsets.clone(),
+            Unit::Flat if self.has(Feature::SIGNED_FLAT_OFFSETS) => global_offsets.clone(),
             Unit::Flat => not_negative(global_offsets),
             Unit::Buffer => buffer_offsets.clone(),
             Unit::ScalarMemory if op.info().srcs[0] == Some(Type::U64) => scalar_offsets.clone(),

@@ -54,6 +54,7 @@ struct Timing {
     issue: u16,
     taken_branch: u16,
     scalar: Row,
+    scalar_float: Row,
     vector: Row,
     conversion: Row,
     wide_integer: Row,
@@ -63,6 +64,8 @@ struct Timing {
     double: Row,
     transcendental: Row,
     double_transcendental: Row,
+    /// One whose result is an SGPR.
+    scalar_transcendental: Row,
     /// The latency beyond the time that the pipe is busy, and that time for each pass.
     matrix: Row,
     /// For memory, the last figure is the bytes that a compute unit moves in a cycle.
@@ -75,6 +78,7 @@ const CDNA3: Timing = Timing {
     issue: 4,
     taken_branch: 32,
     scalar: (Pipe::Scalar, 4, 4),
+    scalar_float: (Pipe::Scalar, 4, 4),
     vector: (Pipe::Vector, 4, 4),
     conversion: (Pipe::Vector, 16, 4),
     wide_integer: (Pipe::Vector, 4, 4),
@@ -85,6 +89,7 @@ const CDNA3: Timing = Timing {
     double: (Pipe::Vector, 4, 4),
     transcendental: (Pipe::Vector, 16, 16),
     double_transcendental: (Pipe::Vector, 16, 16),
+    scalar_transcendental: (Pipe::Vector, 16, 16),
     matrix: (Pipe::Matrix, 0, 4),
     scalar_memory: (Pipe::ScalarMemory, 20, 16),
     vector_memory: (Pipe::VectorMemory, 320, 64),
@@ -95,6 +100,7 @@ const RDNA3: Timing = Timing {
     issue: 1,
     taken_branch: 32,
     scalar: (Pipe::Scalar, 2, 1),
+    scalar_float: (Pipe::Scalar, 2, 1),
     vector: (Pipe::Vector, 5, 1),
     conversion: (Pipe::Vector, 5, 1),
     wide_integer: (Pipe::Vector, 6, 2),
@@ -104,11 +110,15 @@ const RDNA3: Timing = Timing {
     double: (Pipe::Vector, 38, 32),
     transcendental: (Pipe::Transcendental, 10, 4),
     double_transcendental: (Pipe::Vector, 40, 32),
+    scalar_transcendental: (Pipe::Transcendental, 7, 1),
     matrix: (Pipe::Vector, 4, 4),
     scalar_memory: (Pipe::ScalarMemory, 20, 16),
     vector_memory: (Pipe::VectorMemory, 320, 128),
     lds: (Pipe::Lds, 20, 128),
 };
+
+const RDNA2: Timing = Timing { double: (Pipe::Vector, 22, 16), double_transcendental: (Pipe::Vector, 24, 16), ..RDNA3 };
+const RDNA4: Timing = Timing { scalar_float: (Pipe::Scalar, 4, 1), ..RDNA3 };
 
 impl Timing {
     fn vector_row(&self, op: Op) -> Row {
@@ -116,6 +126,7 @@ impl Timing {
         let has = |ty| info.defs[0] == Some(ty) || info.srcs[0] == Some(ty);
         match op {
             _ if info.unit == Unit::Transcendental && has(Type::F64) => self.double_transcendental,
+            _ if info.unit == Unit::Transcendental && info.name.starts_with("v_s_") => self.scalar_transcendental,
             _ if info.unit == Unit::Transcendental => self.transcendental,
             _ if has(Type::F64) => self.double,
             _ if has(Type::F32.times(2)) && op.is(Traits::PACKED) => self.packed_f32,
@@ -145,8 +156,10 @@ impl Timing {
 impl Target {
     fn timing(&self) -> &'static Timing {
         match self.processor.family {
-            Family::Cdna3 | Family::Cdna4 => &CDNA3,
+            Family::Cdna2 | Family::Cdna3 | Family::Cdna4 | Family::Cdna34 => &CDNA3,
+            Family::Rdna2 => &RDNA2,
             Family::Rdna3 | Family::Rdna35 => &RDNA3,
+            Family::Rdna4 => &RDNA4,
         }
     }
 
@@ -163,6 +176,14 @@ impl Target {
     /// The passes of four cycles that a matrix instruction takes.
     pub fn matrix_passes(&self, op: Op) -> u16 {
         match op {
+            _ if self.has(Feature::SPREAD_FACTORS) => {
+                if op.name().ends_with("16") {
+                    4
+                } else {
+                    2
+                }
+            }
+            Op::V_MFMA_F32_4X4X2_16B_BF16 => 2,
             Op::V_MFMA_F32_4X4X1_16B_F32
             | Op::V_MFMA_F32_4X4X4_16B_F16
             | Op::V_MFMA_F32_4X4X4_16B_BF16
@@ -174,6 +195,14 @@ impl Target {
             Op::V_MFMA_F32_16X16X4_F32 | Op::V_MFMA_F64_16X16X4_F64 => 8,
             Op::V_MFMA_F32_32X32X2_F32 => 16,
             _ if !self.has(Feature::AGPRS) => 8,
+            Op::V_MFMA_F64_4X4X4_4B_F64 => 4,
+            _ if self.has(Feature::FIRST_MATRIX_CORE) => {
+                if op.name().contains("32x32") {
+                    16
+                } else {
+                    8
+                }
+            }
             _ => u16::from(self.def_dwords(op, 0) / 2).max(4),
         }
     }
@@ -192,7 +221,11 @@ impl Target {
             Unit::Control => {
                 Cost { issue, latency: issue, pipe: Pipe::Scalar, busy: u16::from(op.is(Traits::BRANCH)) * issue }
             }
-            Unit::ScalarAlu => Cost { issue, pipe: timing.scalar.0, latency: timing.scalar.1, busy: timing.scalar.2 },
+            Unit::ScalarAlu => {
+                let is_float = [info.defs[0], info.srcs[0]].iter().flatten().any(|ty| ty.is_float());
+                let (pipe, latency, busy) = if is_float { timing.scalar_float } else { timing.scalar };
+                Cost { issue, latency, pipe, busy }
+            }
             Unit::VectorAlu | Unit::Transcendental => {
                 let (pipe, latency, busy) = timing.vector_row(op);
                 // Where wave32 is native, wave64 runs as two halves.

@@ -3,10 +3,11 @@
 use crate::binary::{RESULT_BIT, flags_in, has_sdwa_result, op_sel_hi_bits};
 use crate::constant::{FIRST_FLOAT, ONE_OVER_TWO_PI};
 use crate::dpp::NEW_BROADCAST;
+use crate::syntax::temporal_hint;
 use crate::{
     Accepts, Element, Encoding, Extension, Feature, File, Flags, Format, Inst, Modifiers, Op, Operand, Options,
 };
-use crate::{Bundle, FACTOR_BITS, Reg, SOURCES, Select, Special, Target, Traits, Type, Unit, Unused};
+use crate::{Bundle, FACTOR_BITS, Family, Reg, SOURCES, Select, Special, Target, Traits, Type, Unit, Unused};
 
 /// An operand of an instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -113,8 +114,14 @@ fn check_pair(target: &Target, pair: &[Inst; 2], is_strict: bool) -> Result {
         let is_plain = !inst.long && inst.mods == Modifiers::default();
         require(has_form && is_plain && target.wave_size() == 32, Fault::NoSuchForm)?;
     }
-    let [x, y] = pair.each_ref().map(dual_banks);
-    require(x & y == 0, Fault::BankConflict)?;
+    // RDNA 4 lets both halves read the very same VGPR through one port, but LLVM 22's assembler does not.
+    let [x, mut y] = *pair;
+    for index in
+        (0..2).filter(|&index| !is_strict && target.has(Feature::ORDERED_PAIRS) && x.srcs[index] == pair[1].srcs[index])
+    {
+        y.srcs[index] = Operand::None;
+    }
+    require(!banks_conflict(target, &x, &y), Fault::BankConflict)?;
     scalar_reads(pair.iter().flat_map(|inst| bus_sources(inst, true)), target.processor.constant_bus)
 }
 
@@ -128,9 +135,17 @@ fn bus_sources(inst: &Inst, is_short: bool) -> [Operand; SOURCES] {
     srcs
 }
 
-/// The register banks that an instruction uses as half of a VOPD pair, a bit for each. The halves must share none.
+/// Whether two instructions would share a port of a register bank as a VOPD pair.
 #[inline]
-pub fn dual_banks(inst: &Inst) -> u16 {
+pub fn banks_conflict(target: &Target, a: &Inst, b: &Inst) -> bool {
+    const RESULTS: u16 = 0b11 << 10;
+    let are_moves = (a.op, b.op) == (Op::V_MOV_B32, Op::V_MOV_B32) && target.has(Feature::ORDERED_PAIRS);
+    dual_banks(a) & dual_banks(b) & if are_moves { RESULTS } else { u16::MAX } != 0
+}
+
+/// The ports that an instruction uses, a bit for each.
+#[inline]
+fn dual_banks(inst: &Inst) -> u16 {
     let ports = [(inst.srcs[0], 4, 0), (inst.srcs[1], 4, 4), (inst.srcs[2], 2, 8), (inst.defs[0], 2, 10)];
     ports.into_iter().fold(0, |used, (operand, banks, first)| match operand {
         Operand::Reg(Reg { file: File::Vgpr, index, .. }) => used | 1 << (first + index % banks),
@@ -249,13 +264,20 @@ impl Check<'_> {
     fn register(&self, reg: Reg, accepts: Accepts, dwords: u8, position: Position) -> Result {
         require(reg.count == dwords && dwords > 0, Fault::Width(position, dwords))?;
         if reg.is_null() {
-            let is_address = self.inst.op.unit().is_memory() && !accepts.contains(Accepts::INLINE);
+            let unit = self.inst.op.unit();
+            let is_address = unit.is_memory() && (unit, position) != (Unit::Buffer, Position::Src(2));
             return require(self.target.has(Feature::NULL_REGISTER) && !is_address, Fault::Kind(position));
         }
         let is_aligned = reg.index & (self.target.alignment(reg.file, dwords) - 1) == 0;
         require(is_aligned || self.inst.op == Op::DS_LOAD_B96_TR_B6, Fault::Misaligned(position))?;
         let is_address = matches!(self.format, Format::Global | Format::Scratch);
         let limit = match (reg.file, reg.index) {
+            (File::Sgpr, Reg::TTMP_INDEX..) if dwords == 3 => 0,
+            (File::Sgpr, Reg::EXEC_INDEX..)
+                if self.inst.op.unit() == Unit::Transcendental && position == Position::Def(0) =>
+            {
+                0
+            }
             // One of EXEC's codes stands for `off`.
             (File::Sgpr, Reg::EXEC_INDEX..) if is_address => 0,
             (File::Sgpr, Reg::EXEC_INDEX..) => 128,
@@ -270,6 +292,9 @@ impl Check<'_> {
             (File::Sgpr, Reg::VCC_INDEX..) => Reg::TTMP_INDEX.into(),
             // The flat scratch base and the XNACK mask.
             (File::Sgpr, _) if !self.is_strict => Reg::VCC_INDEX.into(),
+            (File::Sgpr, Reg::FLAT_SCRATCH_INDEX..) if !self.target.has(Feature::ARCHITECTED_SCRATCH) => {
+                self.target.addressable(File::Sgpr).max(Reg::XNACK_MASK_INDEX.into())
+            }
             (File::Vgpr, _) if accepts.contains(Accepts::HALF) && self.format.is_short_vector() => 128,
             (file, _) => self.target.addressable(file),
         };
@@ -369,6 +394,13 @@ impl Check<'_> {
         ) {
             require(self.inst.src_regs().next().is_none(), Fault::Kind(Position::Src(0)))?;
         }
+        if self.inst.op == Op::S_BARRIER_SIGNAL {
+            let src = self.inst.srcs[0];
+            require(
+                src == Reg::M0.into() || matches!(src, Operand::Inline(..FIRST_FLOAT)),
+                Fault::Kind(Position::Src(0)),
+            )?;
+        }
         self.has_no_vector_modifiers()?;
         scalar_reads(self.inst.srcs, u8::MAX)
     }
@@ -412,9 +444,9 @@ impl Check<'_> {
         let has_room = is_long || is_sdwa || matches!(mods.extension, Extension::Dpp { .. });
         let (neg, abs) = match op {
             // `neg_lo` says which of the integer sources are signed.
-            Op::V_DOT4_I32_IU8 | Op::V_DOT8_I32_IU4 | Op::V_WMMA_I32_16X16X16_IU8 | Op::V_WMMA_I32_16X16X16_IU4 => {
-                (3, 0)
-            }
+            Op::V_DOT4_I32_IU8 | Op::V_DOT8_I32_IU4 => (3, 0),
+            _ if op.unit() == Unit::Matrix && has(Options::CLAMP) => (3, 0),
+            _ if op.unit() == Unit::Matrix && op.info().tied.is_some() && has(Options::NEG_LO) => (3, 3),
             _ if has(Options::NEG_LO) => {
                 let bits = self.source_bits(|_, ty| ty.is_float() || op.unit() == Unit::Matrix);
                 (bits, bits)
@@ -451,10 +483,18 @@ impl Check<'_> {
         }
         match op {
             // `fetch_inactive` and `bound_control`.
-            Op::V_PERMLANE16_B32 | Op::V_PERMLANEX16_B32 => 0b11,
+            Op::V_PERMLANE16_B32 | Op::V_PERMLANEX16_B32 | Op::V_PERMLANE16_VAR_B32 | Op::V_PERMLANEX16_VAR_B32 => 0b11,
+            // `byte_sel`.
+            Op::V_CVT_F32_FP8 | Op::V_CVT_F32_BF8 => 0b11,
             _ if op.is(Traits::SCALED) => 0b11,
             _ if PARTS.iter().any(|part| op.is(part.0)) => {
                 PARTS.iter().filter(|part| op.is(part.0)).map(|part| part.1).sum()
+            }
+            // `index_key` chooses among the sets of indices that fit in a register: two bits for each element of A.
+            _ if info.unit == Unit::Matrix && info.tied.is_some() => {
+                let is_deep = op == Op::V_SWMMAC_I32_16X16X64_IU4;
+                let is_narrow = op == Op::V_SWMMAC_I32_16X16X32_IU4;
+                (if is_narrow { 2 } else { (2 * self.target.mask_dwords()) >> u8::from(is_deep) }) - 1
             }
             _ if info.unit == Unit::Matrix => 0b100,
             _ if self.format == Format::Vop3p => self.source_bits(|_, _| true),
@@ -494,8 +534,18 @@ impl Check<'_> {
                 let dwords = self.target.src_dwords(inst, 0);
                 require(dwords == 0, Fault::Width(Position::Src(0), dwords))
             }
+            Unit::Scratch if !self.has_scratch_form() => Err(Fault::NoSuchForm),
             Unit::Lds => same_file([inst.defs[0], inst.srcs[1], inst.srcs[2]]),
             _ => same_file([inst.defs[0], inst.srcs[1]]),
+        }
+    }
+
+    /// Before scratch was architected, an access could not have both a vector and a scalar address.
+    fn has_scratch_form(&self) -> bool {
+        match [0, 2].map(|index| self.inst.srcs[index] != Operand::None) {
+            [true, true] => self.target.has(Feature::ARCHITECTED_SCRATCH),
+            [false, false] => !self.target.has(Feature::SCRATCH_NEEDS_ADDRESS),
+            _ => true,
         }
     }
 
@@ -505,12 +555,24 @@ impl Check<'_> {
         if self.inst.mods.flags.is_empty() {
             return Flags::empty();
         }
-        let flags = flags_in(self.target, op, self.format);
+        let mut flags = flags_in(self.target, op, self.format);
+        if self.inst.mods.flags.contains(Flags::LDS) {
+            flags -= Flags::TFE;
+        } else if op.is(Traits::ATOMIC) && op.unit() == Unit::Buffer && self.target.processor.family == Family::Rdna2 {
+            flags -= Flags::DLC;
+        }
         match op {
-            Op::BUFFER_INV | Op::BUFFER_WBL2 => Flags::GLC | Flags::SC1,
+            _ if self.target.has(Feature::TEMPORAL_HINTS) && temporal_hint(op, self.inst.mods.flags).is_none() => {
+                Flags::empty()
+            }
+            Op::BUFFER_INV | Op::BUFFER_WBL2 if self.target.has(Feature::SCOPE_BITS) => Flags::GLC | Flags::SC1,
+            Op::GLOBAL_INV | Op::GLOBAL_WB | Op::GLOBAL_WBINV => Flags::SYSTEM_SCOPE,
             _ if !op.is(Traits::LOAD | Traits::STORE | Traits::ATOMIC) => Flags::empty(),
             Op::BUFFER_LOAD_U8 | Op::BUFFER_LOAD_I8 | Op::BUFFER_LOAD_U16 | Op::BUFFER_LOAD_I16 => flags,
             Op::BUFFER_LOAD_B32 | Op::BUFFER_LOAD_FORMAT_X => flags,
+            _ if op.is(Traits::LOAD) && op.unit() != Unit::Buffer && self.encoding.defs[0].contains(Accepts::OFF) => {
+                flags
+            }
             Op::BUFFER_LOAD_B96 | Op::BUFFER_LOAD_B128 if self.target.supports(Op::GLOBAL_LOAD_LDS_B128) => flags,
             _ if op.is(Traits::LOAD) && op.info().tied.is_none() => flags - Flags::LDS,
             _ => flags - Flags::LDS - Flags::TFE,

@@ -16,7 +16,9 @@ fn the_text_of_every_form_of_every_opcode_assembles_to_our_bytes() {
         let lines: Vec<_> = samples.iter().map(|bundle| bundle.display(&target).to_string()).collect();
         for ((bundle, line), theirs) in samples.iter().zip(&lines).zip(assemble(&target, &lines)) {
             let ours = common::bytes(&target, bundle);
-            if theirs.as_ref() != Ok(&ours) {
+            // LLVM mistakes this hint of an atomic for a load's, which has another name at system scope.
+            let is_misread = theirs.is_err() && line.ends_with("TH_ATOMIC_NT_RETURN scope:SCOPE_SYS");
+            if theirs.as_ref() != Ok(&ours) && !is_misread {
                 failures
                     .push(format!("{target} wave{}: {line} | {theirs:02x?} | ours {ours:02x?}", target.wave_size()));
             }

@@ -54,6 +54,8 @@ pub struct Program {
     /// In layout order, entry first. Many are empty or lead straight to the next.
     pub blocks: PrimaryMap<Block, ProgramBlock>,
     pub usage: Usage,
+    /// It is a function, and not a kernel.
+    pub is_callee: bool,
     /// A scalar pair that holds nothing at any branch, set aside if the code may be too long for 16-bit branches.
     /// SCC holds nothing after a branch.
     pub far_branch_pair: Option<Reg>,

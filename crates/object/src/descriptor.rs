@@ -22,6 +22,7 @@ const SCRATCH_BYTES: Field = Field(1, 0, 32, "private_segment_fixed_size");
 const KERNARG_BYTES: Field = Field(2, 0, 32, "kernarg_size");
 pub(crate) const ACCUM_GRANULES: Field = Field(RSRC3, 0, 6, "accum_offset");
 const PREFETCH_LINES: Field = Field(RSRC3, 4, 6, "inst_pref_size");
+const MORE_PREFETCH_LINES: Field = Field(RSRC3, 4, 8, "inst_pref_size");
 pub(crate) const VGPR_GRANULES: Field = Field(RSRC1, 0, 6, "next_free_vgpr");
 pub(crate) const SGPR_GRANULES: Field = Field(RSRC1, 6, 4, "next_free_sgpr");
 const ROUND_F32: Field = Field(RSRC1, 12, 2, "float_round_mode_32");
@@ -29,6 +30,7 @@ const ROUND_F16_F64: Field = Field(RSRC1, 14, 2, "float_round_mode_16_64");
 const DENORMALS_F32: Field = Field(RSRC1, 16, 2, "float_denorm_mode_32");
 const DENORMALS_F16_F64: Field = Field(RSRC1, 18, 2, "float_denorm_mode_16_64");
 const DX10_CLAMP: Field = Field(RSRC1, 21, 1, "dx10_clamp");
+const ROUND_ROBIN: Field = Field(RSRC1, 21, 1, "round_robin_scheduling");
 const IEEE_MODE: Field = Field(RSRC1, 23, 1, "ieee_mode");
 const FP16_OVERFLOW: Field = Field(RSRC1, 26, 1, "fp16_overflow");
 const WGP_MODE: Field = Field(RSRC1, 29, 1, "workgroup_processor_mode");
@@ -81,8 +83,9 @@ pub(crate) fn defaults(target: &Target) -> Vec<(Field, u32)> {
     });
     let others = [
         (DENORMALS_F16_F64, Denormals::Keep as u32, true),
-        (DX10_CLAMP, 1, true),
-        (IEEE_MODE, 1, true),
+        (DX10_CLAMP, 1, !has(Feature::FIXED_NAN_RULES)),
+        (IEEE_MODE, 1, !has(Feature::FIXED_NAN_RULES)),
+        (ROUND_ROBIN, 0, has(Feature::FIXED_NAN_RULES)),
         (SCRATCH_ENABLED, 0, has(Feature::ARCHITECTED_SCRATCH)),
         (SCRATCH_WAVE_OFFSET, 0, !has(Feature::ARCHITECTED_SCRATCH)),
         (PRELOAD_DWORDS, 0, has(Feature::KERNARG_PRELOAD)),
@@ -90,14 +93,18 @@ pub(crate) fn defaults(target: &Target) -> Vec<(Field, u32)> {
         (ACCUM_GRANULES, 0, has(Feature::AGPRS)),
         (SPLIT_GROUPS, 0, has(Feature::AGPRS)),
         (WAVE32, (target.wave_size() == 32).into(), has(Feature::WAVE32)),
-        (SHARED_VGPRS, 0, has(Feature::WAVE32)),
+        (SHARED_VGPRS, 0, has(Feature::WAVE32) && !has(Feature::LONG_PREFETCH_SIZE)),
         (WGP_MODE, (!target.cu_mode).into(), has(Feature::WGP_MODE)),
         (MEMORY_ORDERED, 1, has(Feature::ORDERED_MEMORY_MODE)),
         (FORWARD_PROGRESS, 1, has(Feature::ORDERED_MEMORY_MODE)),
-        (PREFETCH_LINES, 0, has(Feature::PREFETCH_SIZE)),
+        (prefetch_field(target), 0, has(Feature::PREFETCH_SIZE)),
     ];
     let optional = inputs.chain(others).filter_map(|(field, value, exists)| exists.then_some((field, value)));
     always.map(|field| (field, 0)).chain(optional).chain(EXCEPTIONS.map(|field| (field, 0))).collect()
+}
+
+fn prefetch_field(target: &Target) -> Field {
+    if target.has(Feature::LONG_PREFETCH_SIZE) { MORE_PREFETCH_LINES } else { PREFETCH_LINES }
 }
 
 pub(crate) const ACCUM_GRANULE: u32 = 4;
@@ -192,8 +199,10 @@ pub(crate) fn settings(target: &Target, function: &Function, kernel: &Kernel, mu
     }
     set(DENORMALS_F32, mode.denormals_f32 as u32);
     set(DENORMALS_F16_F64, mode.denormals_f16_f64 as u32);
-    set(DX10_CLAMP, mode.dx10_clamp.into());
-    set(IEEE_MODE, mode.ieee.into());
+    if !target.has(Feature::FIXED_NAN_RULES) {
+        set(DX10_CLAMP, mode.dx10_clamp.into());
+        set(IEEE_MODE, mode.ieee.into());
+    }
     if target.has(Feature::WAVE32) {
         set(WAVE32, (target.wave_size() == 32).into());
     }
@@ -205,7 +214,7 @@ pub(crate) fn settings(target: &Target, function: &Function, kernel: &Kernel, mu
         set(FORWARD_PROGRESS, 1);
     }
     if target.has(Feature::PREFETCH_SIZE) {
-        set(PREFETCH_LINES, Descriptor::prefetch_lines(function.code.len() as u64));
+        set(prefetch_field(target), Descriptor::prefetch_lines(target, function.code.len() as u64));
     }
 }
 
@@ -254,8 +263,8 @@ impl Descriptor {
     }
 
     /// The value of `.amdhsa_inst_pref_size` for a kernel's code.
-    pub fn prefetch_lines(code_bytes: u64) -> u32 {
-        code_bytes.div_ceil(PREFETCH_LINE_BYTES).min(PREFETCH_LINES.mask().into()) as u32
+    pub fn prefetch_lines(target: &Target, code_bytes: u64) -> u32 {
+        code_bytes.div_ceil(PREFETCH_LINE_BYTES).min(prefetch_field(target).mask().into()) as u32
     }
 
     pub(crate) fn from_bytes(bytes: &[u8; 64]) -> Descriptor {
@@ -308,7 +317,12 @@ impl Descriptor {
 
     /// The numbered SGPRs that a wave may use.
     pub fn sgprs(&self, target: &Target) -> u32 {
-        let granted = (self.get(SGPR_GRANULES) + 1) * SGPR_GRANULE - target.processor.extra_sgprs;
+        let needed = [false, self.inputs().has(Input::FlatScratchInit), target.xnack.may_be_on()];
+        self.sgprs_below(target, crate::reserved_sgprs(target, needed))
+    }
+
+    pub(crate) fn sgprs_below(&self, target: &Target, reserved: u32) -> u32 {
+        let granted = (self.get(SGPR_GRANULES) + 1) * SGPR_GRANULE - reserved;
         if target.processor.simd_sgprs.is_some() {
             granted.min(target.addressable(File::Sgpr))
         } else {
@@ -343,8 +357,15 @@ impl Descriptor {
         self.get(USER_SGPRS) as u8
     }
 
+    /// Where the offset of the wave's scratch arrives, on a processor that does not add it by itself.
+    pub fn scratch_offset(&self, target: &Target) -> Option<Reg> {
+        let inputs = self.inputs();
+        let index = self.user_sgprs() + inputs.sgprs(target) - inputs.user_sgprs(target);
+        (self.scratch_enabled() && !target.has(Feature::ARCHITECTED_SCRATCH)).then(|| Reg::sgpr(index, 1))
+    }
+
     /// Where `input` arrives, if it is enabled.
-    pub fn register(&self, input: Input) -> Option<Reg> {
-        self.inputs().register_after(self.user_sgprs(), input)
+    pub fn register(&self, target: &Target, input: Input) -> Option<Reg> {
+        self.inputs().in_sgprs(target).register_after(self.user_sgprs(), input)
     }
 }

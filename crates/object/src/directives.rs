@@ -90,7 +90,7 @@ impl Descriptor {
     /// Each directive's name, without its `.amdhsa_`, and a value that gives this descriptor again.
     pub fn directives(&self, target: &Target) -> impl Iterator<Item = (&'static str, u32)> {
         defaults(target).into_iter().map(move |(field, _)| match field.granule(target) {
-            _ if field == SGPR_GRANULES => (field.3, self.sgprs(target)),
+            _ if field == SGPR_GRANULES => (field.3, self.sgprs_below(target, target.processor.extra_sgprs)),
             Some(granule) => (field.3, (self.get(field) + 1) * granule),
             None => (field.3, self.get(field)),
         })

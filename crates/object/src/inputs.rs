@@ -3,9 +3,16 @@
 //! The SGPRs are filled from s0 up: the enabled user inputs, the preloaded arguments, any padding, and then the enabled
 //! system inputs.
 
-use wavelift_isa::{Counter, Feature, File, Inst, Op, Reg, Target, Waits, encode};
+use wavelift_isa::{Counter, Feature, File, Inst, Op, Operand, Reg, Target, Waits, encode};
 
 use crate::PRELOAD_PROLOGUE_BYTES;
+
+/// With [`Feature::IDS_IN_TRAP_REGISTERS`]: the workgroup's x, and its y with z in the high half.
+pub const GROUP_ID_REGISTERS: [Reg; 2] = [Reg::sgpr(Reg::TTMP_INDEX + 9, 1), Reg::sgpr(Reg::TTMP_INDEX + 7, 1)];
+/// There too: the register, the first bit and the width of the wave's number in its workgroup.
+pub const WAVE_ID: (Reg, u32, u32) = (Reg::sgpr(Reg::TTMP_INDEX + 8, 1), 25, 5);
+/// The hardware registers that hold the halves of the flat scratch base, where it is not a pair of SGPRs.
+pub const FLAT_SCRATCH_REGISTERS: [u16; 2] = [20, 21];
 
 /// A value that can arrive in SGPRs. The order is the hardware's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -102,12 +109,18 @@ impl Inputs {
 
     /// How many SGPRs, from s0, the inputs take up.
     pub fn sgprs(self, target: &Target) -> u8 {
-        self.user_sgprs(target).saturating_add(self.dwords(|input| !input.is_user()))
+        self.user_sgprs(target).saturating_add(self.in_sgprs(target).dwords(|input| !input.is_user()))
     }
 
-    /// Where `input` arrives, if it is enabled. Enabling another input may move it.
+    /// Without those that arrive in trap temporaries.
+    pub(crate) fn in_sgprs(self, target: &Target) -> Inputs {
+        let ids = if target.has(Feature::IDS_IN_TRAP_REGISTERS) { 0b111 << Input::GroupIdX as u16 } else { 0 };
+        Inputs { enabled: self.enabled & !ids, ..self }
+    }
+
+    /// Where `input` arrives, if it is enabled and in SGPRs. Enabling another input may move it.
     pub fn register(self, target: &Target, input: Input) -> Option<Reg> {
-        self.register_after(self.user_sgprs(target), input)
+        self.in_sgprs(target).register_after(self.user_sgprs(target), input)
     }
 
     /// The code with which a kernel that preloads arguments must start. It loads them, for firmware that does not.
@@ -136,6 +149,28 @@ impl Inputs {
         let rest = std::iter::once(Inst::new(Op::S_BRANCH).with_imm(padding as i32))
             .chain(vec![Inst::new(Op::S_NOP); padding]);
         rest.for_each(|inst| encode(target, &inst, &mut code).expect("these have no operands"));
+        code
+    }
+
+    /// The code with which a kernel must start before it uses scratch that the hardware does not set up.
+    ///
+    /// The base comes from the scratch resource, which every driver fills in. tinygrad's leaves out the flat scratch base.
+    pub fn scratch_prologue(self, target: &Target) -> Vec<u8> {
+        let Some(resource) = self.register(target, Input::ScratchResource) else { return Vec::new() };
+        let [low, high, wave_offset] =
+            [resource.index, resource.index + 1, self.sgprs(target)].map(|at| Reg::sgpr(at, 1));
+        let is_sgpr = target.addressable(File::Sgpr) <= Reg::FLAT_SCRATCH_INDEX.into();
+        let base = if is_sgpr { [0, 1].map(|half| Reg::sgpr(Reg::FLAT_SCRATCH_INDEX + half, 1)) } else { [low, high] };
+        let mut insts = vec![
+            Inst::new(Op::S_AND_B32).with_def(high).with_srcs([high.into(), Operand::dword(0xffff)]),
+            Inst::new(Op::S_ADD_U32).with_def(base[0]).with_srcs([low.into(), wave_offset.into()]),
+            Inst::new(Op::S_ADDC_U32).with_def(base[1]).with_srcs([high.into(), Operand::ZERO]),
+        ];
+        let set =
+            |(half, id): (Reg, u16)| Inst::new(Op::S_SETREG_B32).with_src(0, half).with_imm(31 << 11 | i32::from(id));
+        insts.extend(base.into_iter().zip(FLAT_SCRATCH_REGISTERS).map(set).filter(|_| !is_sgpr));
+        let mut code = Vec::new();
+        insts.iter().for_each(|inst| encode(target, inst, &mut code).expect("every processor has these"));
         code
     }
 

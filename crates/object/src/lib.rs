@@ -19,7 +19,7 @@ mod write;
 
 pub use descriptor::{Descriptor, ENTRY_ALIGN, PRELOAD_PROLOGUE_BYTES};
 pub use directives::{DescriptorBuilder, reserved_sgprs};
-pub use inputs::{Input, Inputs};
+pub use inputs::{FLAT_SCRATCH_REGISTERS, GROUP_ID_REGISTERS, Input, Inputs, WAVE_ID};
 pub use layout::{Area, Image, MAX_ALIGN, MAX_STORED_BYTES, MAX_ZERO_BYTES, Place, S_NOP};
 pub use line_table::{DebugSection, LineTable, Row, SourceFile};
 pub use metadata::{

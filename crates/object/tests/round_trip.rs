@@ -102,8 +102,8 @@ fn a_linked_module_reads_back() {
         assert_eq!(object.target_of(kernel).unwrap(), module.target);
         assert_eq!(kernel.descriptor.vgprs_and_agprs(&module.target), counts);
         assert_eq!(kernel.descriptor.inputs(), written.inputs);
-        assert_eq!(kernel.descriptor.register(Input::KernargPointer), Some(Reg::sgpr(2, 2)));
-        assert_eq!(kernel.descriptor.register(Input::GroupIdY), Some(Reg::sgpr(group_id, 1)));
+        assert_eq!(kernel.descriptor.register(&object.target, Input::KernargPointer), Some(Reg::sgpr(2, 2)));
+        assert_eq!(kernel.descriptor.register(&object.target, Input::GroupIdY), Some(Reg::sgpr(group_id, 1)));
         assert_eq!(written.inputs.register(&module.target, Input::GroupIdY), Some(Reg::sgpr(group_id, 1)));
         assert_eq!(kernel.descriptor.mode_register(), 0x3C0);
         assert_eq!((kernel.metadata.sgprs, &*kernel.metadata.arguments), (sgprs, &*written.arguments));

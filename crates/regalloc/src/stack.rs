@@ -16,6 +16,7 @@ pub const EXTRA_REGISTERS: u32 = 4;
 
 /// Turns the calls and returns into instructions. `is_callee`: the program is a function, not a kernel.
 pub fn link(program: &mut Program, target: &Target, is_callee: bool, is_whole_wave: bool) -> Result<(), Error> {
+    program.is_callee = is_callee;
     let saver = is_callee.then(|| Saver::new(program, target, is_whole_wave)).transpose()?;
     if let Some(saver) = &saver {
         program.usage.sgprs = program.usage.sgprs.max(saver.frame.range().end as u32);

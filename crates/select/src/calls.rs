@@ -162,7 +162,7 @@ impl Selector<'_> {
                 sources.extend(src.args().iter().zip(register.index..).map(|(&arg, index)| (arg, Reg::sgpr(index, 1))));
             }
         }
-        sources.extend(self.entry.item_ids.filter(|_| shared.last_item_dimension > 0).map(|ids| (ids, WORK_ITEM_IDS)));
+        sources.extend((shared.last_item_dimension > 0).then(|| (self.packed_item_ids(), WORK_ITEM_IDS)));
         sources.extend(self.entry.dynamic_lds.map(|start| (start, DYNAMIC_LDS)));
         let stack = self.stack.raised.take().unwrap_or_else(|| self.stack_top());
         sources.push((stack, STACK_POINTER));

@@ -6,11 +6,12 @@ use std::cmp::Reverse;
 use cranelift_entity::EntityRef;
 use wavelift_ir::{AddressSpace, Error, Intrinsic, Op, Symbol, Value};
 use wavelift_isa::convention::{DYNAMIC_LDS, WORK_ITEM_IDS};
-use wavelift_isa::{Feature, Reg};
+use wavelift_isa::{Feature, Op as Hw, Reg};
 use wavelift_mir::{Arg, Bank, Memory, Opcode, Slot, Spaces};
-use wavelift_object::{HIDDEN_ARGUMENT_BYTES, Input, Inputs};
+use wavelift_object::{GROUP_ID_REGISTERS, HIDDEN_ARGUMENT_BYTES, Input, Inputs, WAVE_ID};
 
 use crate::emit::{Args, Src};
+use crate::memory::Width;
 use crate::selector::{Field, Rest, Selector};
 
 /// How many dwords of arguments are loaded on entry. Any others are loaded where they are used.
@@ -21,7 +22,8 @@ const ID_BITS: u32 = 10;
 #[derive(Default)]
 pub struct Entry {
     inputs: Vec<(Input, Args)>,
-    pub item_ids: Option<Arg>,
+    /// The work-item's ids: one dword with all three, or one for each that is wanted.
+    item_ids: Args,
     /// Where dynamic LDS starts, if a function uses it.
     pub dynamic_lds: Option<Arg>,
     /// Dwords of the argument segment that are in SGPRs, in order.
@@ -63,6 +65,10 @@ impl Selector<'_> {
         }
         if shares {
             self.ask_for_shared();
+        }
+        // Only assignment will tell whether there is scratch, and by then the other inputs have their places.
+        if self.kernel.function.is_kernel && !self.out.target.has(Feature::ARCHITECTED_SCRATCH) {
+            self.needs.inputs.enable(Input::ScratchResource);
         }
         argument_dwords.sort_unstable();
         argument_dwords.dedup();
@@ -113,16 +119,37 @@ impl Selector<'_> {
             if let Some(register) = self.needs.inputs.register(self.out.target, input) {
                 let args = self.receive(register, Bank::Scalar);
                 self.entry.inputs.push((input, args));
+            } else if self.needs.inputs.has(input) {
+                let id = self.group_id_in_trap_register(input);
+                self.entry.inputs.push((input, Args::from_elem(id, 1)));
             }
         }
         let preloaded = Reg::sgpr(self.needs.inputs.first_preloaded_sgpr(), self.needs.inputs.preloaded_dwords);
         self.entry.arguments = (0..).zip(self.receive(preloaded, Bank::Scalar)).collect();
         let is_kernel = self.kernel.function.is_kernel;
-        self.entry.item_ids =
-            Some(self.receive(if is_kernel { Reg::vgpr(0, 1) } else { WORK_ITEM_IDS }, Bank::Vector)[0]);
+        let is_packed = self.out.target.has(Feature::PACKED_WORK_ITEM_IDS);
+        let ids = Reg::vgpr(0, if is_packed { 1 } else { self.needs.inputs.last_item_dimension + 1 });
+        self.entry.item_ids = self.receive(if is_kernel { ids } else { WORK_ITEM_IDS }, Bank::Vector);
         if !is_kernel {
             self.receive_params();
         }
+    }
+
+    fn group_id_in_trap_register(&mut self, input: Input) -> Arg {
+        let [x, y_and_z] = GROUP_ID_REGISTERS.map(|register| Arg::Named(register.index));
+        match input {
+            Input::GroupIdX => self.out.salu_wide(Hw::S_MOV_B32, &[x.into()]).low(),
+            Input::GroupIdY => self.out.salu(Hw::S_AND_B32, y_and_z, Arg::Const(0xffff)),
+            _ => self.out.salu(Hw::S_LSHR_B32, y_and_z, Arg::Const(16)),
+        }
+    }
+
+    /// The work-item's ids as a function takes them.
+    pub fn packed_item_ids(&mut self) -> Arg {
+        let ids = self.entry.item_ids.clone();
+        (1..).zip(&ids[1..]).fold(ids[0], |packed, (dimension, &id)| {
+            self.out.valu(Hw::V_LSHL_OR_B32, &[id, Arg::Const(dimension * ID_BITS), packed])
+        })
     }
 
     pub fn input(&self, input: Input) -> Src {
@@ -139,6 +166,9 @@ impl Selector<'_> {
             if intrinsic == Intrinsic::ImplicitargPtr { self.hidden_pointer() } else { self.input(input) }
         } else if let Some(dimension) = item_dimension(intrinsic) {
             self.item_id(dimension).into()
+        } else if intrinsic == Intrinsic::WaveId && self.out.target.has(Feature::IDS_IN_TRAP_REGISTERS) {
+            let (register, first_bit, width) = WAVE_ID;
+            self.out.salu(Hw::S_BFE_U32, Arg::Named(register.index), Arg::Const(width << 16 | first_bit)).into()
         } else {
             return false;
         };
@@ -147,10 +177,11 @@ impl Selector<'_> {
     }
 
     fn item_id(&mut self, dimension: usize) -> Arg {
-        let ids = self.entry.item_ids.expect("inputs are received first");
+        let ids = self.entry.item_ids[0];
         match (dimension as u32, self.needs.inputs.last_item_dimension) {
             _ if self.kernel.function.attributes.max_work_item_id(dimension) == 0 => Arg::Const(0),
             (0, 0) => ids,
+            _ if self.entry.item_ids.len() > 1 => self.entry.item_ids[dimension],
             (dimension, _) => self.extract_bits(ids, dimension * ID_BITS, ID_BITS, false),
         }
     }
@@ -190,7 +221,13 @@ impl Selector<'_> {
                 .filter(|&size| covered(size) > 1)
                 .map_or((first, 1), |size| (first & !1, size));
             let memory = Memory { spaces: Spaces::GLOBAL, invariant: true, ..Memory::default() };
-            let dwords = self.scalar_load(self.input(Input::KernargPointer), None, 4 * start as i32, size, memory);
+            let dwords = self.scalar_load(
+                self.input(Input::KernargPointer),
+                None,
+                4 * start as i32,
+                Width::Dwords(size as usize),
+                memory,
+            );
             self.entry.arguments.extend((start..).zip(dwords).filter(|&(dword, _)| dword >= first));
             wanted = &wanted[wanted.partition_point(|&dword| dword < start + size)..];
         }

@@ -1,6 +1,9 @@
 //! Branches, calls, waits, barriers, messages and the hardware registers.
 
+use std::mem::replace;
+
 use wavelift_isa::{Feature, File, Inst, Op, Operand, Reg, Traits, Waits};
+use wavelift_object::FLAT_SCRATCH_REGISTERS;
 
 use crate::Cause;
 use crate::fault::{Stop, forbid};
@@ -8,14 +11,17 @@ use crate::program::{Action, Machine, nothing};
 use crate::scoreboard::Queue;
 use crate::wave::{Mode, Scalar, Wave};
 
+const WORKGROUP_BARRIER: i16 = -1;
 const DEBUG_TRAP: u16 = 3;
 const MESSAGE_RELEASE_VGPRS: u16 = 3;
 const MESSAGE_REAL_TIME: u16 = 0x83;
 const REGISTER_MODE: u16 = 1;
 const REGISTER_SHADER_CYCLES: u16 = 29;
+const REGISTER_SHADER_CYCLES_HIGH: u16 = 30;
 const SLEEP_CYCLES: u64 = 64;
 /// The bits of MODE that a kernel may change: all but those for debugging and for skipping vector instructions.
 const WRITABLE_MODE: u32 = !(1 << 11 | 1 << 28);
+const NAN_RULES: u32 = Mode::DX10_CLAMP | Mode::IEEE | Mode::FIXED_NANS;
 
 /// The scalar result of `inst`; the null register if it has none.
 pub fn scalar_result(inst: &Inst) -> Result<Reg, Cause> {
@@ -52,6 +58,17 @@ pub fn prepare(machine: &Machine, inst: &Inst) -> Result<Option<Action>, Cause> 
         }
         Op::S_ENDPGM => end(machine),
         Op::S_BARRIER => Box::new(|_, _| Err(Stop::Barrier)),
+        Op::S_BARRIER_SIGNAL if Some(inst.srcs[0]) == Operand::inline_integer(WORKGROUP_BARRIER.into()) => {
+            Box::new(|wave, _| Ok(forbid(replace(&mut wave.has_signalled, true), "a wave signals the barrier twice")?))
+        }
+        Op::S_BARRIER_WAIT if imm as i16 == WORKGROUP_BARRIER => Box::new(|wave, _| {
+            forbid(!replace(&mut wave.has_signalled, false), "a wave waits for a barrier that it has not signalled")?;
+            Err(Stop::Barrier)
+        }),
+        Op::S_BARRIER_SIGNAL | Op::S_BARRIER_WAIT => return Err(Cause::Unsupported("this barrier")),
+        // Nothing that these count is simulated.
+        Op::S_WAIT_SAMPLECNT | Op::S_WAIT_BVHCNT => nothing(),
+        Op::S_SLEEP_VAR => sleep(machine.scalar_source(inst, 0)?),
         Op::S_TRAP if imm == DEBUG_TRAP => nothing(),
         Op::S_TRAP | Op::S_SETHALT | Op::S_SETKILL => return Err(Cause::Trap),
         Op::S_CODE_END => return Err(Cause::LeftCode),
@@ -59,10 +76,7 @@ pub fn prepare(machine: &Machine, inst: &Inst) -> Result<Option<Action>, Cause> 
             let cycles = u64::from(imm % 16 * target.issue_cycles());
             simple(move |wave| wave.scoreboard.clock += cycles)
         }
-        Op::S_SLEEP => Box::new(move |wave, _| {
-            wave.scoreboard.clock += u64::from(imm % 128) * SLEEP_CYCLES;
-            Err(Stop::Yield)
-        }),
+        Op::S_SLEEP => sleep(Scalar::Constant(imm.into())),
         Op::S_DELAY_ALU => simple(move |wave| wave.scoreboard.delay(imm)),
         Op::S_WAITCNT_DEPCTR => simple(move |wave| wave.scoreboard.wait_for_vector_alu((imm >> 12).into())),
         Op::S_WAIT_IDLE => Box::new(|wave, context| {
@@ -91,6 +105,13 @@ pub fn prepare(machine: &Machine, inst: &Inst) -> Result<Option<Action>, Cause> 
         Op::S_SET_GPR_IDX_ON | Op::S_SET_GPR_IDX_IDX | Op::S_SET_GPR_IDX_MODE => set_indexing(machine, inst)?,
         _ => return Ok(None),
     }))
+}
+
+fn sleep(duration: Scalar) -> Action {
+    Box::new(move |wave, _| {
+        wave.scoreboard.clock += wave.scalar(duration) % 128 * SLEEP_CYCLES;
+        Err(Stop::Yield)
+    })
 }
 
 fn jump(machine: &Machine, inst: &Inst) -> Result<Action, Cause> {
@@ -163,12 +184,27 @@ fn set_mode(mask: u32, shift: u16, value: Scalar) -> Action {
 fn hardware_register(machine: &Machine, inst: &Inst) -> Result<Action, Cause> {
     let imm = inst.mods.imm as u16;
     let (register, shift, mask) = (imm & 63, imm >> 6 & 31, u32::MAX >> (31 - (imm >> 11)));
+    let (target, is_read) = (&machine.target, inst.op == Op::S_GETREG_B32);
+    let is_fixed = target.has(Feature::FIXED_NAN_RULES);
     let read: fn(&Wave) -> u32 = match register {
-        REGISTER_MODE if inst.op != Op::S_GETREG_B32 => {
-            return Ok(set_mode(mask << shift, shift, machine.scalar_source(inst, 0)?));
+        _ if let Some(half) = FLAT_SCRATCH_REGISTERS.iter().position(|&id| id == register)
+            && !is_read
+            && mask == u32::MAX
+            && target.has(Feature::WAVE32)
+            && !target.has(Feature::ARCHITECTED_SCRATCH) =>
+        {
+            let source = machine.scalar_source(inst, 0)?;
+            return Ok(simple(move |wave| wave.flat_scratch[half] = wave.scalar(source) as u32));
         }
+        REGISTER_MODE if !is_read => {
+            let absent = if is_fixed { NAN_RULES } else { Mode::FIXED_NANS };
+            return Ok(set_mode(mask << shift & !absent, shift, machine.scalar_source(inst, 0)?));
+        }
+        REGISTER_MODE if is_fixed => |wave| wave.mode.0 & !NAN_RULES,
         REGISTER_MODE => |wave| wave.mode.0,
-        REGISTER_SHADER_CYCLES if inst.op == Op::S_GETREG_B32 => |wave| wave.scoreboard.clock as u32 & 0xF_FFFF,
+        REGISTER_SHADER_CYCLES if is_read && is_fixed => |wave| wave.scoreboard.clock as u32,
+        REGISTER_SHADER_CYCLES_HIGH if is_read && is_fixed => |wave| (wave.scoreboard.clock >> 32) as u32,
+        REGISTER_SHADER_CYCLES if is_read => |wave| wave.scoreboard.clock as u32 & 0xF_FFFF,
         _ => return Err(Cause::Unsupported("this hardware register")),
     };
     let result = scalar_result(inst)?;

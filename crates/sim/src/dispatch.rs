@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use wavelift_isa::{Feature, Target};
+use wavelift_isa::Target;
 use wavelift_object::{ArgumentKind, CodeObject, Input, LoadedKernel};
 
 use crate::host::{Host, Printed};
-use crate::memory::{self, MAX_BUFFER_BYTES, MAX_REGIONS, Memory, PRIVATE_BASE, SHARED_BASE};
+use crate::memory::{self, MAX_BUFFER_BYTES, MAX_REGIONS, Memory, PRIVATE_BASE, SCRATCH_BACKING, SHARED_BASE};
 use crate::program::Program;
-use crate::{Argument, Launch, contention};
+use crate::{Argument, Launch, access, contention};
 
 /// What a work-item's stack gets beyond its fixed size, if it can grow.
 const DYNAMIC_STACK_BYTES: u32 = 16 << 10;
@@ -69,10 +69,7 @@ impl<'a> Dispatch<'a> {
         let scratch_bytes =
             if descriptor.scratch_enabled() { descriptor.scratch_bytes().saturating_add(stack) } else { 0 };
         require!(scratch_bytes <= MAX_SCRATCH_BYTES, "the kernel needs more than {MAX_SCRATCH_BYTES} bytes of scratch");
-        require!(
-            scratch_bytes == 0 || target.has(Feature::ARCHITECTED_SCRATCH),
-            "the simulator does not support scratch on {target}"
-        );
+
         let mut dispatch = Dispatch {
             launch,
             kernel,
@@ -224,15 +221,19 @@ impl<'a> Dispatch<'a> {
             (Input::DispatchPointer, packet),
             (Input::QueuePointer, queue),
             (Input::KernargPointer, kernarg),
+            (Input::FlatScratchInit, SCRATCH_BACKING),
             (Input::ScratchSize, self.scratch_bytes.next_multiple_of(4).into()),
         ];
         for (register, value) in
-            values.into_iter().filter_map(|(input, value)| Some((descriptor.register(input)?, value)))
+            values.into_iter().filter_map(|(input, value)| Some((descriptor.register(&self.target, input)?, value)))
         {
             register
                 .range()
                 .zip([value as u32, (value >> 32) as u32])
                 .for_each(|(at, dword)| self.user_sgprs[at] = dword);
+        }
+        if let Some(resource) = descriptor.register(&self.target, Input::ScratchResource) {
+            self.user_sgprs[resource.range()].copy_from_slice(&access::scratch_resource(&self.target));
         }
         let preloaded = segment.as_chunks().0.iter().skip(inputs.preload_offset.into()).take(used - first);
         self.user_sgprs.extend(preloaded.map(|&bytes| u32::from_le_bytes(bytes)));

@@ -1,6 +1,7 @@
 //! A workgroup: starts its waves, gives them turns, and releases its barriers.
 
-use wavelift_object::{Input, PRELOAD_PROLOGUE_BYTES};
+use wavelift_isa::Feature;
+use wavelift_object::{GROUP_ID_REGISTERS, Input, PRELOAD_PROLOGUE_BYTES, WAVE_ID};
 
 use crate::contention::{Contention, Demand};
 use crate::dispatch::Dispatch;
@@ -210,22 +211,42 @@ fn coordinates(index: u32, size: [u32; 3]) -> [u32; 3] {
 /// A wave as the hardware starts it.
 fn start_wave(dispatch: &Dispatch, group: [u32; 3], writer: Writer, index: usize) -> Wave {
     let (descriptor, inputs) = (&dispatch.kernel.descriptor, dispatch.kernel.descriptor.inputs());
+    let target = &dispatch.target;
     let pc = dispatch.kernel.entry + if inputs.preloaded_dwords > 0 { PRELOAD_PROLOGUE_BYTES } else { 0 };
     let mut wave = Wave::new(&dispatch.program.machine, pc, descriptor.mode_register(), dispatch.scratch_bytes, writer);
 
     wave.sgprs[..dispatch.user_sgprs.len()].copy_from_slice(&dispatch.user_sgprs);
     let info = u32::from(index == 0) << 31 | (index as u32) << 20 | dispatch.waves_per_group;
     for (input, value) in Input::GROUP_IDS.into_iter().zip(group).chain([(Input::GroupInfo, info)]) {
-        descriptor.register(input).into_iter().for_each(|register| wave.write_scalar(register, value.into()));
+        descriptor.register(target, input).into_iter().for_each(|register| wave.write_scalar(register, value.into()));
+    }
+    if target.has(Feature::IDS_IN_TRAP_REGISTERS) {
+        let [has_y, has_z] = [Input::GroupIdY, Input::GroupIdZ].map(|input| inputs.has(input));
+        wave.write_scalar(GROUP_ID_REGISTERS[0], group[0].into());
+        if has_y || has_z {
+            wave.write_scalar(GROUP_ID_REGISTERS[1], (group[1] & 0xFFFF | (u32::from(has_z) * group[2]) << 16).into());
+        }
+        let (register, first_bit, width) = WAVE_ID;
+        let others = memory::garbage(index) & !(((1 << width) - 1) << first_bit);
+        wave.write_scalar(register, (others | (index as u32) << first_bit).into());
+    }
+    if let Some(register) = descriptor.scratch_offset(target) {
+        let offset = (index as u64 + 1) * u64::from(dispatch.scratch_bytes.next_multiple_of(64)) * 64;
+        wave.write_scalar(register, offset);
+        wave.scratch_address = memory::SCRATCH_BACKING + offset;
     }
 
     let (size, lanes) = (dispatch.launch.group_size, wave.lanes() as u32);
     let first = index as u32 * lanes;
     let active = lanes.min(size.iter().product::<u32>() - first);
-    let wanted = (1u64 << (10 * (inputs.last_item_dimension + 1))) - 1;
-    for (item, id) in (first..first + active).zip(wave.row_mut(0)) {
-        let [x, y, z] = coordinates(item, size);
-        *id = (x | y << 10 | z << 20) & wanted as u32;
+    let wanted = usize::from(inputs.last_item_dimension.min(2)) + 1;
+    for lane in 0..active as usize {
+        let ids = coordinates(first + lane as u32, size).into_iter().take(wanted).enumerate();
+        if target.has(Feature::PACKED_WORK_ITEM_IDS) {
+            wave.row_mut(0)[lane] = ids.map(|(dimension, id)| id << (10 * dimension)).sum();
+        } else {
+            ids.for_each(|(dimension, id)| wave.row_mut(dimension)[lane] = id);
+        }
     }
     wave.set_exec(u64::MAX >> (64 - active));
     wave

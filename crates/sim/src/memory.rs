@@ -14,6 +14,8 @@ pub const MAX_BUFFER_BYTES: u64 = u32::MAX as u64 - 255;
 pub const IMAGE_BASE: u64 = 1 << WINDOW_BITS | 1 << 32;
 pub const SHARED_BASE: u64 = 0x1000 << 48;
 pub const PRIVATE_BASE: u64 = 0x2000 << 48;
+/// Where scratch lies in global memory, on the processors that tell a kernel so. A wave's offset carries into bit 32.
+pub const SCRATCH_BACKING: u64 = 1 << 47 | 0xFFFF_F000;
 
 /// The widest load, in bytes. It may start at a region's last byte: see [`Region::holds`].
 const SLACK: usize = 64;

@@ -275,3 +275,8 @@ mod tests {
         assert_eq!(modes.map(|mode| Format::F16.round(1e-9, mode)), [0, 1, 0, 0]);
     }
 }
+
+/// The first NaN among `sources`, or else `result`.
+pub fn unless_nan<T: Float, const N: usize>(sources: [T; N], result: T) -> T {
+    sources.into_iter().find(|source| source.is_not_number()).map_or(result, Float::quieted)
+}

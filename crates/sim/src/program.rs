@@ -4,14 +4,14 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use wavelift_isa::{Bundle, Cost, File, Flags, Inst, Op, Operand, Reg, Special, Target, Traits, Type, Unit};
-use wavelift_isa::{Fault, Position, decode, verify, verify_dual};
+use wavelift_isa::{Fault, Position, decode, verify, verify_dual, verify_written};
 use wavelift_object::{CodeObject, LoadedKernel};
 
 use crate::fault::Stop;
 use crate::memory::{PRIVATE_BASE, SHARED_BASE};
 use crate::scoreboard::{FIRST_ROW_SLOT, SCC_SLOT, Slot, Usage};
 use crate::wave::{Context, Row, Scalar, Wave};
-use crate::{Cause, access, control, scalar, vector};
+use crate::{Cause, access, control, scalar, scalar_float, vector};
 
 /// Carries out one instruction. The program counter already points past it.
 pub type Action = Box<dyn Fn(&mut Wave, &mut Context) -> Result<(), Stop> + Send + Sync>;
@@ -115,6 +115,8 @@ impl Machine {
             }
             // A scalar load may overwrite its own address if that is naturally aligned, which shows when it runs.
             Fault::EarlyClobber(_) if inst.op.unit() == Unit::ScalarMemory => true,
+            // LLVM sets a bit of it that CDNA 2 does not read.
+            Fault::Modifier(_) => inst.op == Op::BUFFER_WBL2,
             Fault::EarlyClobber(Position::Src(2)) => spoils_high_addend(inst),
             _ => false,
         };
@@ -125,10 +127,15 @@ impl Machine {
     fn check(&self, bundle: &Bundle) -> Result<(), Cause> {
         match bundle {
             Bundle::One(inst) => verify(&self.target, inst).or_else(|fault| self.tolerate(inst, fault))?,
-            Bundle::Dual(pair) => verify_dual(&self.target, pair)?,
+            Bundle::Dual(pair) => match verify_dual(&self.target, pair) {
+                Err(Fault::BankConflict) => verify_written(&self.target, bundle)?,
+                verdict => verdict?,
+            },
         }
         for inst in bundle.insts() {
-            let is_numbered = |register: &Reg| register.file != File::Sgpr || register.index < Reg::VCC_INDEX;
+            let is_numbered = |register: &Reg| {
+                register.file != File::Sgpr || u32::from(register.index) < self.target.addressable(File::Sgpr)
+            };
             for register in inst.def_regs().chain(inst.src_regs()).filter(is_numbered) {
                 self.check_range(register.file, register.index.into(), register.count)?;
             }
@@ -175,6 +182,9 @@ impl Machine {
         match inst.op.unit() {
             Unit::ScalarAlu | Unit::Control => {
                 control::prepare(self, inst)?.map_or_else(|| scalar::prepare(self, inst), Ok)
+            }
+            Unit::Transcendental if inst.def_regs().any(|def| def.file == File::Sgpr) => {
+                scalar_float::prepare(self, inst)
             }
             Unit::VectorAlu | Unit::Transcendental | Unit::Matrix => vector::prepare(self, inst),
             Unit::ScalarMemory | Unit::Global | Unit::Flat | Unit::Scratch | Unit::Buffer | Unit::Lds => {

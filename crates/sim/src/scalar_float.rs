@@ -1,10 +1,10 @@
 //! Scalar floating-point arithmetic. It is done exactly in double precision, and then rounded as MODE says.
 
-use wavelift_isa::{Inst, Op, Op::*, Traits, Type};
+use wavelift_isa::{Flags, Inst, Op, Op::*, Traits, Type, Unit};
 
 use crate::Cause;
 use crate::control::{scalar_result, simple};
-use crate::number::{Format, Rounding, UNORDERED, from_half, maximum, minimum, relations, sum_to_odd};
+use crate::number::{Format, Rounding, UNORDERED, from_half, maximum, minimum, relations, sum_to_odd, unless_nan};
 use crate::program::{Action, Machine};
 use crate::wave::Mode;
 
@@ -35,6 +35,13 @@ fn exact(op: Op) -> Option<Exact> {
         }
         S_MIN_F32 | S_MIN_F16 => |[a, b, _], _, mode| minimum(a, b, mode.has(Mode::IEEE)).into(),
         S_MAX_F32 | S_MAX_F16 => |[a, b, _], _, mode| maximum(a, b, mode.has(Mode::IEEE)).into(),
+        S_MINIMUM_F32 | S_MINIMUM_F16 => |[a, b, _], _, _| unless_nan([a, b], minimum(a, b, false)).into(),
+        S_MAXIMUM_F32 | S_MAXIMUM_F16 => |[a, b, _], _, _| unless_nan([a, b], maximum(a, b, false)).into(),
+        V_S_EXP_F32 | V_S_EXP_F16 => |[a, ..], _, _| f64::from(a).exp2(),
+        V_S_LOG_F32 | V_S_LOG_F16 => |[a, ..], _, _| f64::from(a).log2(),
+        V_S_RCP_F32 | V_S_RCP_F16 => |[a, ..], _, _| f64::from(a).recip(),
+        V_S_RSQ_F32 | V_S_RSQ_F16 => |[a, ..], _, _| f64::from(a).sqrt().recip(),
+        V_S_SQRT_F32 | V_S_SQRT_F16 => |[a, ..], _, _| f64::from(a).sqrt(),
         S_CEIL_F32 | S_CEIL_F16 => |[a, ..], _, _| a.ceil().into(),
         S_FLOOR_F32 | S_FLOOR_F16 => |[a, ..], _, _| a.floor().into(),
         S_TRUNC_F32 | S_TRUNC_F16 => |[a, ..], _, _| a.trunc().into(),
@@ -56,8 +63,16 @@ pub fn prepare(machine: &Machine, inst: &Inst) -> Result<Action, Cause> {
     if exact.is_none() && wanted.is_none() && !matches!(op, S_CVT_I32_F32 | S_CVT_U32_F32 | S_CVT_PK_RTZ_F16_F32) {
         return Err(Cause::UNKNOWN);
     }
+    // The transcendentals are the vector ALU's, with its modifiers and its flushing of single precision.
+    let (mods, sign) = (inst.mods, from.sign() as u32);
+    let kept =
+        if op.unit() == Unit::Transcendental { !(Mode::keep_denormal_inputs(Format::F32) * 3) } else { u32::MAX };
+    if mods.omod != 0 {
+        return Err(Cause::Unsupported("`omod` on a scalar result"));
+    }
     Ok(simple(move |wave| {
-        let (bits, mode) = (sources.map(|source| wave.scalar(source) as u32), wave.mode);
+        let (mut bits, mode) = (sources.map(|source| wave.scalar(source) as u32), Mode(wave.mode.0 & kept));
+        bits[0] = bits[0] & !(u32::from(mods.abs) * sign) ^ (u32::from(mods.neg) * sign);
         let numbers @ [a, b, _] = bits.map(|bits| read(from, bits, mode));
         if let Some(wanted) = wanted {
             wave.scc = wanted & a.partial_cmp(&b).map_or(UNORDERED, |order| 1 << (order as i32 + 1)) != 0;
@@ -65,6 +80,9 @@ pub fn prepare(machine: &Machine, inst: &Inst) -> Result<Action, Cause> {
         }
         let truncated = |value: f32| write(to, value.into(), Rounding::TowardZero, mode);
         let value = match (exact, op) {
+            (Some(exact), _) if mods.flags.contains(Flags::CLAMP) => {
+                write(to, exact(numbers, bits[0], mode).max(0.0).min(1.0), mode.rounding(to), mode)
+            }
             (Some(exact), _) => write(to, exact(numbers, bits[0], mode), mode.rounding(to), mode),
             (_, S_CVT_I32_F32) => a as i32 as u32,
             (_, S_CVT_U32_F32) => a as u32,

@@ -28,16 +28,11 @@ pub enum Queue {
     /// Vector stores, where they have a counter of their own.
     Stores,
     Lds,
-    /// Scalar loads and messages. They share a counter with LDS, and only a count of zero covers them.
+    /// Scalar loads and messages. Only a count of zero covers them.
     Unordered,
 }
 
-const QUEUES: [(Queue, Counter); 4] = [
-    (Queue::Vector, Counter::Vm),
-    (Queue::Stores, Counter::Vs),
-    (Queue::Lds, Counter::Lgkm),
-    (Queue::Unordered, Counter::Lgkm),
-];
+const QUEUES: [Queue; 4] = [Queue::Vector, Queue::Stores, Queue::Lds, Queue::Unordered];
 
 /// What an outstanding operation has yet to write.
 #[derive(Clone)]
@@ -108,6 +103,7 @@ pub struct Scoreboard {
     /// For each slot and queue, how many loads are on their way.
     loads: Vec<[u8; QUEUES.len()]>,
     queues: [VecDeque<Entry>; QUEUES.len()],
+    counters: [Counter; QUEUES.len()],
     limits: [u8; QUEUES.len()],
     pipe_free: [u64; Pipe::ALL.len()],
     /// When the last instruction completes.
@@ -119,13 +115,15 @@ pub struct Scoreboard {
 impl Scoreboard {
     pub fn new(machine: &Machine) -> Scoreboard {
         let slots = usize::from(FIRST_ROW_SLOT) + machine.rows();
+        let counters = [Counter::Vm, Counter::Vs, Counter::Lgkm, machine.target.scalar_counter()];
         Scoreboard {
             clock: 0,
             demand: Demand::default(),
             ready: vec![0; slots],
             loads: vec![[0; QUEUES.len()]; slots],
             queues: Default::default(),
-            limits: QUEUES.map(|(_, counter)| machine.target.counter_limit(counter)),
+            counters,
+            limits: counters.map(|counter| machine.target.counter_limit(counter)),
             pipe_free: [0; Pipe::ALL.len()],
             done: 0,
             delays: machine.target.supports(wavelift_isa::Op::S_DELAY_ALU).then(Delays::default),
@@ -238,12 +236,12 @@ impl Scoreboard {
     pub fn overtaken(&self, queue: Queue, mut slots: Range<Slot>) -> Option<Slot> {
         slots.find(|&slot| {
             let counts = self.loads[usize::from(slot)];
-            QUEUES.iter().any(|&(other, _)| counts[other as usize] > 0 && (other != queue || queue == Queue::Unordered))
+            QUEUES.iter().any(|&other| counts[other as usize] > 0 && (other != queue || queue == Queue::Unordered))
         })
     }
 
     pub fn wait(&mut self, waits: Waits, transfers: &mut LdsTransfers) {
-        for (queue, counter) in QUEUES {
+        for (queue, counter) in QUEUES.into_iter().zip(self.counters) {
             if queue != Queue::Unordered || waits[counter] == 0 {
                 self.retire(queue, waits[counter], transfers);
             }
@@ -251,7 +249,7 @@ impl Scoreboard {
     }
 
     pub fn wait_for_all(&mut self, transfers: &mut LdsTransfers) {
-        QUEUES.into_iter().for_each(|(queue, _)| self.retire(queue, 0, transfers));
+        QUEUES.into_iter().for_each(|queue| self.retire(queue, 0, transfers));
     }
 
     fn retire(&mut self, queue: Queue, keep: u8, transfers: &mut LdsTransfers) {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use wavelift_isa::{File, Reg};
+use wavelift_isa::{Feature, File, Reg};
 
 use crate::Cause;
 use crate::fault::Stop;
@@ -58,6 +58,8 @@ impl Mode {
     pub const DENORMALS: u32 = 0xF0;
     pub const DX10_CLAMP: u32 = 1 << 8;
     pub const IEEE: u32 = 1 << 9;
+    /// No bit of the register: it stands for [`Feature::FIXED_NAN_RULES`].
+    pub const FIXED_NANS: u32 = 1 << 10;
     pub const FP16_OVERFLOW: u32 = 1 << 23;
     pub const INDEXING: u32 = 1 << 27;
 
@@ -103,6 +105,12 @@ pub struct Wave {
     pub halves: usize,
     /// Each lane's bytes in turn.
     pub scratch: Region,
+    /// Where that is in global memory, which matters only where scratch is not architected.
+    pub scratch_address: u64,
+    /// RDNA 2's hardware registers for that address.
+    pub flat_scratch: [u32; 2],
+    /// It has signalled the barrier, and not yet waited for it.
+    pub has_signalled: bool,
     pub scoreboard: Scoreboard,
     pub writer: Writer,
     pub scalar_cache_invalidated: bool,
@@ -141,10 +149,17 @@ impl Wave {
             current: pc,
             sgprs,
             scc: true,
-            mode: Mode(mode),
+            mode: Mode(if machine.target.has(Feature::FIXED_NAN_RULES) {
+                mode & !Mode::IEEE | Mode::DX10_CLAMP | Mode::FIXED_NANS
+            } else {
+                mode
+            }),
             vgprs: (0..machine.rows() * halves).map(|index| lanes.map(|bits| bits ^ (index as u32) << 1)).collect(),
             halves,
             scratch: Region::local("scratch", PRIVATE_BASE, scratch_bytes, halves * LANES),
+            scratch_address: 0,
+            flat_scratch: [0; 2],
+            has_signalled: false,
             scoreboard: Scoreboard::new(machine),
             writer,
             scalar_cache_invalidated: false,
@@ -169,6 +184,14 @@ impl Wave {
 
     pub fn set_exec(&mut self, mask: u64) {
         self.write_scalar(Reg::exec(self.halves as u8), mask);
+    }
+
+    /// Whether scratch and flat instructions find the wave's scratch.
+    pub fn has_flat_scratch(&self) -> bool {
+        let (target, [low, high]) = (&self.machine.target, self.flat_scratch.map(u64::from));
+        let is_in_sgprs = target.addressable(File::Sgpr) <= Reg::FLAT_SCRATCH_INDEX.into();
+        let base = if is_in_sgprs { self.pair(Reg::FLAT_SCRATCH_INDEX) } else { high << 32 | low };
+        target.has(Feature::ARCHITECTED_SCRATCH) || base == self.scratch_address
     }
 
     pub fn m0(&self) -> u32 {

@@ -187,6 +187,7 @@ fn generate(
         wavelift_select::Kernel { module, target, function, shared, argument_bytes, preloadable_bytes, hidden_offset };
     let selected = log.timed(recording, SELECT, || wavelift_select::select(kernel, body))?;
     let wavelift_select::Selected { function: mut selected, needs } = selected;
+    let uses_stack = selected.uses_stack;
     selected.limits = describe::limits(&function.attributes, target, needs.lds_bytes);
     if !function.is_kernel {
         selected.limits.min_waves = callers_min_waves;
@@ -219,6 +220,9 @@ fn generate(
     })?;
     if recording.changes && code.exec_mask_rewrites > 0 {
         log.totals(EXEC_MASKS).functions_changed += 1;
+    }
+    if uses_stack || code.usage.scratch_bytes > 0 {
+        code.prepend(&needs.inputs.scratch_prologue(target));
     }
     code.prepend(&needs.inputs.preload_prologue(target));
     let symbol_name = |symbol| module.symbol_name(needs.symbols[symbol as usize]);

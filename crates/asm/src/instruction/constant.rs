@@ -18,6 +18,8 @@ pub(super) fn source(written: &Written, op: Op, ty: Type, folds: bool) -> Result
     let is_unary_or_comparison = op.info().srcs[1].is_none() || op.info().defs[0].is_none();
     let is_clear = match op {
         Op::V_CMP_CLASS_F16 | Op::V_CMPX_CLASS_F16 => agrees_with(Type::F16),
+        Op::V_CVT_PK_F32_FP8 | Op::V_CVT_PK_F32_BF8 => agrees_with(Type::F16),
+        Op::V_CVT_SCALEF32_SR_PK_FP4_F32 if is_lone_pair => false,
         _ if op.unit() == Unit::ScalarAlu && ty == Type::F16 && is_unary_or_comparison => agrees_with(Type::F32),
         _ => !(is_lone_pair && matches!(own, Operand::Inline(code) if INLINE_FLOATS.contains(&code))),
     };

@@ -13,15 +13,11 @@ const SUFFIXES: [(&str, Option<bool>); 5] =
     [("_e64_dpp", Some(true)), ("_e32", Some(false)), ("_e64", Some(true)), ("_sdwa", Some(false)), ("_dpp", None)];
 
 /// Spellings that no family prints.
-const ALIASES: [(&str, Op); 8] = [
+const ALIASES: [(&str, Op); 4] = [
     ("v_accvgpr_read", Op::V_ACCVGPR_READ_B32),
     ("v_accvgpr_write", Op::V_ACCVGPR_WRITE_B32),
     ("v_dot4_i32_i8", Op::V_DOT4_I32_IU8),
     ("v_dot8_i32_i4", Op::V_DOT8_I32_IU4),
-    ("v_fma_legacy_f32", Op::V_FMA_DX9_ZERO_F32),
-    ("v_fmac_legacy_f32", Op::V_FMAC_DX9_ZERO_F32),
-    ("s_inst_prefetch", Op::S_SET_INST_PREFETCH_DISTANCE),
-    ("s_wait_alu", Op::S_WAITCNT_DEPCTR),
 ];
 
 pub(super) struct Mnemonic {
@@ -91,10 +87,10 @@ fn opcode(target: &Target, name: &str) -> Option<(Op, &'static Encoding)> {
     let encoded = |op| Some((op, target.encoding(op)?));
     let spelled = opcodes_spelled(name).filter_map(encoded);
     let aliases = ALIASES.iter().filter(|row| row.0 == name).filter_map(|row| encoded(row.1));
-    spelled.clone().find(|it| it.1.mnemonic == name).or_else(|| spelled.chain(aliases).next()).or_else(|| {
+    spelled.clone().find(|it| it.1.mnemonic() == name).or_else(|| spelled.chain(aliases).next()).or_else(|| {
         let wanted = name.starts_with("v_").then(|| matrix_shape(name))?;
         let matrices = Op::all().iter().filter(|op| op.unit() == Unit::Matrix);
-        matrices.filter_map(|&op| encoded(op)).find(|it| matrix_shape(it.1.mnemonic) == wanted)
+        matrices.filter_map(|&op| encoded(op)).find(|it| matrix_shape(it.1.mnemonic()) == wanted)
     })
 }
 

@@ -3,7 +3,7 @@
 use std::mem::discriminant;
 
 use wavelift_isa::syntax::{self, SELECTS, UNUSED};
-use wavelift_isa::{Accepts, Extension, Feature, Flags, Format, Inst, Op, Select, Traits, Type, Unit, Unused};
+use wavelift_isa::{Accepts, Extension, Feature, Flags, Format, Inst, Op, Select, Traits, Unit, Unused};
 
 use super::mnemonic::Mnemonic;
 use crate::expression::Parser;
@@ -44,7 +44,7 @@ impl Parser<'_> {
             return self.valued_modifier(name, mnemonic, inst).map(|()| true);
         }
         let others = [(Flags::CLAMP, "clamp"), (Flags::OFFEN, "offen"), (Flags::IDXEN, "idxen")];
-        let mut flags = syntax::memory_flags(&self.target, mnemonic.encoding.code.format).into_iter().chain(others);
+        let mut flags = syntax::memory_flags(&self.target, mnemonic.encoding.code.format).chain(others);
         if let Some((flag, _)) = flags.find(|row| !inst.op.is(Traits::BRANCH) && row.1 == name) {
             inst.mods.flags |= flag;
         } else if self.target.dpp_control(name, None).is_some() {
@@ -85,6 +85,25 @@ impl Parser<'_> {
                 let bits = order().enumerate().fold(0, |bits, (at, bit)| bits | (listed as u8 >> at & 1) << bit);
                 mods.op_sel = syntax::written_op_sel(op, encoding, bits);
             }
+            "th" | "scope" if op.unit().is_memory() && self.target.has(Feature::TEMPORAL_HINTS) => {
+                let word = self.cursor.word();
+                let mut all = (0..8).flat_map(|hint| (0..4).map(move |scope| Flags::of_hint_and_scope(hint, scope)));
+                let (found, field) = match name {
+                    "scope" => (all.find(|flags| syntax::SCOPES[flags.scope()] == word), Flags::SYSTEM_SCOPE),
+                    _ if word == "TH_DEFAULT" => (all.next(), Flags::HINT),
+                    _ => {
+                        let is_named = |(kind, name)| word.strip_prefix(kind) == Some(name);
+                        (all.find(|&flags| syntax::temporal_hint(op, flags).is_some_and(is_named)), Flags::HINT)
+                    }
+                };
+                mods.flags |= found.ok_or_else(|| format!("`{name}` cannot be `{word}` here"))? & field;
+            }
+            "byte_sel" if let Some(bytes) = syntax::byte_selects(&self.target, op) => {
+                mods.op_sel = bytes[self.integer_in::<usize>(0..=3, name)?];
+            }
+            "index_key" if op.unit() == Unit::Matrix && op.info().tied.is_some() => {
+                mods.op_sel = self.integer_in(0..=3, name)?;
+            }
             "bitop3" if op.is(Traits::TRUTH_TABLE) => mods.imm = self.integer_in(0..=0xff, name)?,
             "format" if encoding.code.format == Format::Mtbuf => {
                 require(!self.cursor.sees("["), "give the data format as a number")?;
@@ -103,7 +122,7 @@ impl Parser<'_> {
                 let number = if name == "quad_perm" { self.lanes(name, 2)? } else { self.integer_in(0..=63, name)? };
                 self.lane_pattern(name, Some(number as u16), inst)?;
             }
-            _ => return Err(format!("`{}` has no modifier `{name}`", encoding.mnemonic)),
+            _ => return Err(format!("`{}` has no modifier `{name}`", encoding.mnemonic())),
         }
         Ok(())
     }
@@ -180,7 +199,7 @@ impl Parser<'_> {
     }
 
     fn matrix_modifier(&mut self, name: &str, inst: &mut Inst) -> Result<()> {
-        let negates = inst.op.info().srcs[0] == Some(Type::F64);
+        let negates = self.target.negates_by_blgp(inst.op);
         require(name != if negates { "blgp" } else { "neg" }, format_args!("the instruction has no `{name}`"))?;
         let value = if name == "neg" { self.fields(name, 1, 3)? as u8 } else { self.integer_in(0..=15, name)? };
         if value != 0

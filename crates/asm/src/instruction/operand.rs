@@ -15,7 +15,7 @@ const PAIRS: [(&str, u8); 4] = [
     ("vcc", Reg::VCC_INDEX),
     ("exec", Reg::EXEC_INDEX),
     ("xnack_mask", Reg::XNACK_MASK_INDEX),
-    ("flat_scratch", Reg::XNACK_MASK_INDEX - 2),
+    ("flat_scratch", Reg::FLAT_SCRATCH_INDEX),
 ];
 const MAX_TUPLE: u8 = 32;
 

@@ -17,7 +17,55 @@ struct Vocabulary {
 
 fn vocabulary(family: Family) -> Vocabulary {
     match family {
-        Family::Cdna3 | Family::Cdna4 => Vocabulary {
+        Family::Cdna2 => Vocabulary {
+            hardware_registers: &[
+                (1, "MODE STATUS TRAPSTS HW_ID GPR_ALLOC LDS_ALLOC IB_STS"),
+                (15, "SH_MEM_BASES TBA_LO TBA_HI TMA_LO TMA_HI"),
+            ],
+            ..vocabulary(Family::Cdna3)
+        },
+        Family::Rdna2 => Vocabulary {
+            hardware_registers: &[
+                (1, "MODE STATUS TRAPSTS"),
+                (5, "GPR_ALLOC LDS_ALLOC IB_STS"),
+                (15, "SH_MEM_BASES TBA_LO TBA_HI TMA_LO TMA_HI FLAT_SCR_LO FLAT_SCR_HI"),
+                (23, "HW_ID1 HW_ID2 POPS_PACKER"),
+                (23, "HW_ID"),
+                (29, "SHADER_CYCLES"),
+            ],
+            messages: &[
+                (1, "INTERRUPT GS GS_DONE SAVEWAVE STALL_WAVE_GEN HALT_WAVES ORDERED_PS_DONE EARLY_PRIM_DEALLOC"),
+                (9, "GS_ALLOC_REQ GET_DOORBELL GET_DDID"),
+                (15, "SYSMSG"),
+            ],
+        },
+        Family::Rdna4 => Vocabulary {
+            hardware_registers: &[
+                (1, "MODE STATUS"),
+                (1, "WAVE_MODE WAVE_STATUS"),
+                (4, "STATE_PRIV GPR_ALLOC LDS_ALLOC IB_STS"),
+                (4, "WAVE_STATE_PRIV WAVE_GPR_ALLOC WAVE_LDS_ALLOC"),
+                (10, "PERF_SNAPSHOT_DATA PERF_SNAPSHOT_PC_LO PERF_SNAPSHOT_PC_HI"),
+                (15, "PERF_SNAPSHOT_DATA1 PERF_SNAPSHOT_DATA2"),
+                (17, "EXCP_FLAG_PRIV EXCP_FLAG_USER TRAP_CTRL SCRATCH_BASE_LO SCRATCH_BASE_HI"),
+                (
+                    17,
+                    "WAVE_EXCP_FLAG_PRIV WAVE_EXCP_FLAG_USER WAVE_TRAP_CTRL WAVE_SCRATCH_BASE_LO WAVE_SCRATCH_BASE_HI",
+                ),
+                (23, "HW_ID1 HW_ID2"),
+                (23, "WAVE_HW_ID1 WAVE_HW_ID2"),
+                (26, "WAVE_SCHED_MODE"),
+                (29, "SHADER_CYCLES_LO SHADER_CYCLES_HI DVGPR_ALLOC_LO DVGPR_ALLOC_HI"),
+                (31, "WAVE_DVGPR_ALLOC_LO WAVE_DVGPR_ALLOC_HI"),
+            ],
+            messages: &[
+                (1, "INTERRUPT HS_TESSFACTOR DEALLOC_VGPRS"),
+                (9, "GS_ALLOC_REQ"),
+                (128, "RTN_GET_DOORBELL RTN_GET_DDID RTN_GET_TMA RTN_GET_REALTIME RTN_SAVE_WAVE RTN_GET_TBA"),
+                (134, "RTN_GET_TBA_TO_PC RTN_GET_SE_AID_ID"),
+            ],
+        },
+        Family::Cdna3 | Family::Cdna4 | Family::Cdna34 => Vocabulary {
             hardware_registers: &[
                 (1, "MODE STATUS TRAPSTS HW_ID GPR_ALLOC LDS_ALLOC IB_STS"),
                 (15, "SH_MEM_BASES TBA_LO TBA_HI TMA_LO TMA_HI XCC_ID SQ_PERF_SNAPSHOT_DATA SQ_PERF_SNAPSHOT_DATA1"),

@@ -1,7 +1,7 @@
 //! The hazards: pairs of instructions that must not be too close.
 //!
-//! The distances are those of LLVM's hazard recogniser. The rows on zero flags, on `VSKIP` and on loads over store
-//! data come from the table of required wait states in AMD's CDNA 3 manual; LLVM has none for them.
+//! The distances are those of LLVM's hazard recogniser. The rows on zero flags, on VCC as a number, on `VSKIP` and on
+//! loads over store data come from the tables of required wait states in AMD's CDNA manuals; LLVM has none for them.
 
 use wavelift_isa::{
     Extension, FACTOR_BITS, Feature, File, Inst, Op, Operand, Reg, SOURCES, Select, Special, Target, Traits, Type, Unit,
@@ -77,6 +77,7 @@ impl Class {
             Op::V_READLANE_B32 | Op::V_READFIRSTLANE_B32 | Op::V_WRITELANE_B32 => Class::LANE_ACCESS,
             Op::V_PERMLANE16_B32 | Op::V_PERMLANEX16_B32 | Op::V_PERMLANE64_B32 => Class::PERMLANE,
             Op::V_PERMLANE16_SWAP_B32 | Op::V_PERMLANE32_SWAP_B32 => Class::PERMLANE,
+            Op::V_PERMLANE16_VAR_B32 | Op::V_PERMLANEX16_VAR_B32 => Class::PERMLANE,
             Op::V_DIV_FMAS_F32 | Op::V_DIV_FMAS_F64 => Class::DIV_FMAS,
             Op::V_FMA_F64 | Op::V_FMAC_F64 => Class::FMA_F64,
             Op::V_FMA_MIXHI_F16 => Class::SHIFTS_RESULT,
@@ -128,6 +129,13 @@ pub(super) struct Hazard {
     pub needs: Feature,
 }
 
+impl Hazard {
+    /// The same, only on the processors with a feature.
+    const fn with(self, needs: Feature) -> Hazard {
+        Hazard { needs, ..self }
+    }
+}
+
 /// A hazard of a fixed distance, which holds if the test on the first and the second instruction does.
 macro_rules! hazard {
     ($first:expr, $second:expr, $distance:literal, |$a:pat_param, $b:pat_param| $test:expr) => {
@@ -148,10 +156,13 @@ const fn varying(first: Class, second: Class, reach: u8, distance: fn(&Target, &
 
 /// Processors without interlocks.
 #[rustfmt::skip]
-pub(super) static WAIT_STATES: [Hazard; 25] = [
+pub(super) static WAIT_STATES: [Hazard; 27] = [
     // Scalar registers that the vector ALU writes.
     hazard!(Class::WRITES_SCALAR, Class::VECTOR_MEMORY, 5, |a, b| writes_exec(a) || feeds(a, b, File::Sgpr)),
-    hazard!(Class::WRITES_SCALAR, Class::ANY_VALU, 2, |a, b| feeds(a, b, File::Sgpr) || (writes_exec(a) && reads(b, EXEC))),
+    hazard!(Class::WRITES_SCALAR, Class::ANY_VALU, 2, |a, b| feeds(a, b, File::Sgpr) || (writes_exec(a) && reads(b, EXEC)))
+        .with(Feature::LATE_FORWARDING),
+    hazard!(Class::WRITES_SCALAR, Class::VALU, 1, |a, b| writes(a, VCC) && reads_vcc_as_number(b))
+        .with(Feature::FIRST_MATRIX_CORE),
     hazard!(Class::WRITES_SCALAR, Class::LANE_ACCESS, 4, |a, b| writes_exec(a) || feeds_source(a, b.srcs[1])),
     hazard!(Class::WRITES_SCALAR, Class::DIV_FMAS, 4, |a, _| writes(a, VCC)),
     hazard!(Class::WRITES_SCALAR, Class::READS_ZERO_FLAG, 5, |a, _| writes_exec(a) || writes(a, VCC)),
@@ -160,13 +171,11 @@ pub(super) static WAIT_STATES: [Hazard; 25] = [
 
     // Vector registers that are not forwarded.
     hazard!(Class::ANY_VALU.union(Class::MEMORY), Class::DPP, 2, |a, b| feeds(a, b, File::Vgpr)),
-    hazard!(Class::ANY_VALU, Class::LANE_ACCESS, 1, |a, b| feeds_source(a, b.srcs[0])),
-    hazard!(Class::TRANS, Class::VALU_READER, 1, |a, b| b.op.unit() != Unit::Transcendental && feeds(a, b, File::Vgpr)),
-    hazard!(Class::SHIFTS_RESULT, Class::VALU_READER, 1, |a, b| touches_result(a, b)),
-    Hazard {
-        needs: Feature::UNFORWARDED_PARTS,
-        ..hazard!(Class::WRITES_PART, Class::VALU_READER, 1, |a, b| touches_result(a, b))
-    },
+    hazard!(Class::ANY_VALU, Class::LANE_ACCESS, 1, |a, b| feeds_source(a, b.srcs[0])).with(Feature::LATE_FORWARDING),
+    hazard!(Class::TRANS, Class::VALU_READER, 1, |a, b| b.op.unit() != Unit::Transcendental && feeds(a, b, File::Vgpr))
+        .with(Feature::LATE_FORWARDING),
+    hazard!(Class::SHIFTS_RESULT, Class::VALU_READER, 1, |a, b| touches_result(a, b)).with(Feature::LATE_FORWARDING),
+    hazard!(Class::WRITES_PART, Class::VALU_READER, 1, |a, b| touches_result(a, b)).with(Feature::UNFORWARDED_PARTS),
     hazard!(Class::VALU_READER, Class::PERMLANE, 2, |a, b| feeds(a, b, File::Vgpr)),
     varying(Class::WIDE_STORE, Class::ANY_VALU, 2, store_data_overwritten),
     hazard!(Class::WIDE_STORE, Class::MEMORY, 1, |a, b| feeds_source(b, a.srcs[1])),
@@ -180,7 +189,9 @@ pub(super) static WAIT_STATES: [Hazard; 25] = [
     varying(Class::MATRIX, Class::MATRIX, 20, matrix_reads_matrix_result),
     varying(Class::MATRIX, Class::VALU.union(Class::MEMORY), 20, matrix_result_touched),
     varying(Class::MATRIX, Class::VALU.union(Class::MEMORY), 15, accumulator_overwritten),
-    hazard!(Class::MATRIX, Class::FMA_F64, 2, |a, _| Engine::of(a) == Engine::Double),
+    hazard!(Class::MATRIX, Class::FMA_F64, 2, |a, _| is_double(a)),
+    // It hides from the access a result that was written just before it.
+    hazard!(Class::MATRIX, Class::MEMORY, 1, |a, _| is_double(a)).with(Feature::FIRST_MATRIX_CORE),
 
     // Hardware registers and M0.
     hazard!(Class::SETREG, Class::SETREG.union(Class::GETREG), 2, |a, b| b.op == Op::S_RFE_B64 || (a.mods.imm ^ b.mods.imm) & 63 == 0),
@@ -198,7 +209,7 @@ pub(super) static INTERLOCKED: [Hazard; 3] = [
     },
     Hazard {
         cure: Cure::VectorNop,
-        ..hazard!(Class::MATRIX, Class::MATRIX, 1, |a, b| feeds_source(a, b.srcs[0]) || feeds_source(a, b.srcs[1]))
+        ..hazard!(Class::MATRIX, Class::MATRIX, 1, |a, b| feeds_factors(a, b))
     },
     Hazard { cure: Cure::SelfMove, ..hazard!(Class::WRITES_SCALAR, Class::PERMLANE, 1, |a, _| writes_exec(a)) },
 ];
@@ -217,6 +228,20 @@ fn feeds(first: &Inst, second: &Inst, file: File) -> bool {
 
 fn feeds_source(first: &Inst, source: Operand) -> bool {
     source.reg().is_some_and(|source| writes(first, source))
+}
+
+/// Whether a product reads a result of `first` as anything but its accumulator.
+fn feeds_factors(first: &Inst, product: &Inst) -> bool {
+    (0..SOURCES).any(|index| index != accumulator_index(product) && feeds_source(first, product.srcs[index]))
+}
+
+fn reads_vcc_as_number(inst: &Inst) -> bool {
+    let mut sources = inst.srcs.iter().zip(inst.op.info().srcs);
+    sources.any(|(src, ty)| !ty.is_some_and(Type::is_mask) && src.reg().is_some_and(|reg| reg.overlaps(VCC)))
+}
+
+fn is_double(product: &Inst) -> bool {
+    product.op.info().srcs[0] == Some(Type::F64)
 }
 
 fn touches_result(first: &Inst, second: &Inst) -> bool {
@@ -251,10 +276,10 @@ enum Engine {
 }
 
 impl Engine {
-    fn of(inst: &Inst) -> Engine {
+    fn of(target: &Target, inst: &Inst) -> Engine {
         match inst.op.info().srcs[0] {
             Some(Type::F64) => Engine::Double,
-            Some(Type::F32) => Engine::Single,
+            Some(Type::F32) if !target.has(Feature::FIRST_MATRIX_CORE) => Engine::Single,
             _ => Engine::Narrow,
         }
     }
@@ -267,7 +292,7 @@ pub(super) fn accumulator_index(inst: &Inst) -> usize {
 /// From a matrix instruction until its result is in the registers.
 fn result_latency(target: &Target, inst: &Inst) -> u8 {
     let passes = target.matrix_passes(inst.op) as u8;
-    match Engine::of(inst) {
+    match Engine::of(target, inst) {
         Engine::Narrow => passes + 3 + u8::from(passes > 2 && target.has(Feature::LATE_MATRIX_RESULTS)),
         Engine::Double if passes > 4 => passes + 3,
         Engine::Single | Engine::Double => passes + 2,
@@ -276,7 +301,7 @@ fn result_latency(target: &Target, inst: &Inst) -> u8 {
 
 fn matrix_reads_matrix_result(target: &Target, first: &Inst, second: &Inst) -> u8 {
     let accumulator = accumulator_index(second);
-    if (0..SOURCES).any(|index| index != accumulator && feeds_source(first, second.srcs[index])) {
+    if feeds_factors(first, second) {
         return result_latency(target, first);
     }
     if !feeds_source(first, second.srcs[accumulator]) {
@@ -284,7 +309,7 @@ fn matrix_reads_matrix_result(target: &Target, first: &Inst, second: &Inst) -> u
     }
     let (passes, is_whole) = (target.matrix_passes(first.op) as u8, first.defs[0] == second.srcs[accumulator]);
     let is_late = target.has(Feature::LATE_MATRIX_RESULTS);
-    match (Engine::of(first), Engine::of(second)) {
+    match (Engine::of(target, first), Engine::of(target, second)) {
         (Engine::Double, Engine::Double) if passes == 4 => 4,
         // An accumulator that is exactly the earlier result is forwarded.
         _ if is_whole && (!is_late || keep_pace(target, first, second)) => 2 * u8::from(passes == 2),
@@ -307,7 +332,7 @@ fn keep_pace(target: &Target, first: &Inst, second: &Inst) -> bool {
 
 fn matrix_result_touched(target: &Target, first: &Inst, second: &Inst) -> u8 {
     let is_stored = || second.op.unit().is_memory() && first.defs[0].reg().is_some_and(|def| reads(second, def));
-    match Engine::of(first) {
+    match Engine::of(target, first) {
         _ if !touches_result(first, second) => 0,
         Engine::Double if is_stored() => {
             if target.matrix_passes(first.op) > 4 {
@@ -322,11 +347,11 @@ fn matrix_result_touched(target: &Target, first: &Inst, second: &Inst) -> u8 {
 
 fn accumulator_overwritten(target: &Target, first: &Inst, second: &Inst) -> u8 {
     let is_overwritten =
-        Engine::of(first) == Engine::Narrow && feeds_source(second, first.srcs[accumulator_index(first)]);
+        Engine::of(target, first) == Engine::Narrow && feeds_source(second, first.srcs[accumulator_index(first)]);
     if is_overwritten { target.matrix_passes(first.op) as u8 - 1 } else { 0 }
 }
 
 /// The longest distance that any hazard asks for after this matrix instruction.
 pub(super) fn matrix_reach(target: &Target, inst: &Inst) -> u8 {
-    if Engine::of(inst) == Engine::Double { u8::MAX } else { result_latency(target, inst) }
+    if is_double(inst) { u8::MAX } else { result_latency(target, inst) }
 }

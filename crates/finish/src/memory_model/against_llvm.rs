@@ -4,7 +4,7 @@ use std::fmt::Write as _;
 use std::io::{Seek, Write};
 use std::process::Command;
 
-use wavelift_isa::{Counter, Flags, Inst, Op, Reg, Target, Waits};
+use wavelift_isa::{Counter, Feature, Flags, Inst, Op, Reg, Target, Waits};
 use wavelift_mir::{Memory, Ordering, Scope, Spaces};
 
 use super::{Step, access, fence};
@@ -111,7 +111,7 @@ fn cases() -> Vec<Case> {
 
 /// LLVM's cache policy operand.
 fn policy(flags: Flags) -> u32 {
-    let bits = [(Flags::GLC, 1), (Flags::SLC, 2), (Flags::DLC, 4), (Flags::SC1, 16)];
+    let bits = [(Flags::GLC, 1), (Flags::SLC, 2), (Flags::DLC, 4), (Flags::ENGINE_SCOPE, 8), (Flags::SC1, 16)];
     bits.into_iter().filter(|&(flag, _)| flags.contains(flag)).map(|(_, bit)| bit).sum()
 }
 
@@ -140,13 +140,28 @@ fn theirs(target: &Target, line: &str) -> Vec<String> {
     let (opcode, last) = (words.next().unwrap_or(""), words.last().and_then(|word| word.parse().ok()).unwrap_or(0u32));
     match opcode {
         "S_WAITCNT_soft" => wait_words(Waits::unpack(target, last as u16)).collect(),
-        "S_WAITCNT_VSCNT_soft" => vec!["Vs".into()],
+        "S_WAITCNT_VSCNT_soft" | "S_WAIT_STORECNT_soft" => vec!["Vs".into()],
+        "S_WAIT_LOADCNT_soft" => vec!["Vm".into()],
+        "S_WAIT_DSCNT_soft" => vec!["Lgkm".into()],
+        "S_WAIT_KMCNT_soft" => vec!["Km".into()],
+        // Its bits are not encoded here.
+        "BUFFER_WBL2" if !target.has(Feature::SCOPE_BITS) => vec![format!("{opcode} 0")],
         "S_WAITCNT_lds_direct" => vec!["LdsLoads".into()],
-        _ if opcode.starts_with("BUFFER_") => vec![format!("{opcode} {last}")],
         // Spills name a stack slot.
         _ if line.contains("%ir.p") && !line.contains("%stack") => vec![format!("access {last}")],
+        _ if opcode.starts_with("BUFFER_") && !line.contains("%stack")
+            || matches!(opcode, "GLOBAL_INV" | "GLOBAL_WB") =>
+        {
+            vec![format!("{opcode} {last}")]
+        }
         _ => Vec::new(),
     }
+}
+
+/// Adjacent waits may come in any order.
+fn in_order(mut words: Vec<String>) -> Vec<String> {
+    words.split_mut(|word| word.contains(' ')).for_each(<[String]>::sort);
+    words
 }
 
 #[test]
@@ -157,8 +172,7 @@ fn every_access_and_fence_gets_what_llc_gives() {
         writeln!(module, "define i32 @f{index}(ptr addrspace({space}) %p, i32 %x) {{\n{ir}\nret i32 {result}\n}}")
             .unwrap();
     }
-    let mut families: Vec<_> = wavelift_isa::PROCESSORS.iter().map(Target::new).collect();
-    families.dedup_by_key(|target| target.processor.family);
+    let families: Vec<_> = Target::of_each_family().collect();
     let wgp_modes = families.iter().filter(|target| !target.cu_mode).map(|target| (target.name(), false));
     for (processor, cu_mode) in families.iter().map(|target| (target.name(), true)).chain(wgp_modes) {
         let mut target = Target::parse(processor).unwrap();
@@ -168,7 +182,10 @@ fn every_access_and_fence_gets_what_llc_gives() {
         input.rewind().unwrap();
         let output = Command::new("llc-22")
             .args(["-O0", "-mtriple=amdgcn-amd-amdhsa", "-stop-after=si-memory-legalizer", "-o", "-"])
-            .args([format!("-mcpu={processor}"), format!("-mattr={}cumode", if cu_mode { '+' } else { '-' })])
+            .args([
+                format!("-mcpu={processor}"),
+                format!("-mattr=+enable-flat-scratch,{}cumode", if cu_mode { '+' } else { '-' }),
+            ])
             .stdin(input)
             .output()
             .expect("llc-22 is installed");
@@ -178,7 +195,12 @@ fn every_access_and_fence_gets_what_llc_gives() {
         for (case, body) in cases.iter().zip(bodies) {
             let lines = body.lines().take_while(|line| *line != "...");
             let expected: Vec<_> = lines.flat_map(|line| theirs(&target, line)).collect();
-            assert_eq!(ours(&target, case), expected, "{} on {processor}, CU mode {cu_mode}", case.ir);
+            assert_eq!(
+                in_order(ours(&target, case)),
+                in_order(expected),
+                "{} on {processor}, CU mode {cu_mode}",
+                case.ir
+            );
         }
     }
 }

@@ -316,6 +316,10 @@ intrinsics! {
         Udot2 "udot2" (V2I16, V2I16, I32, IMM1) -> I32;
         Sdot4 "sdot4" (I32, I32, I32, IMM1) -> I32;
         Udot4 "udot4" (I32, I32, I32, IMM1) -> I32;
+        Dot4F32Fp8Fp8 "dot4.f32.fp8.fp8" (I32, I32, F32) -> F32;
+        Dot4F32Fp8Bf8 "dot4.f32.fp8.bf8" (I32, I32, F32) -> F32;
+        Dot4F32Bf8Fp8 "dot4.f32.bf8.fp8" (I32, I32, F32) -> F32;
+        Dot4F32Bf8Bf8 "dot4.f32.bf8.bf8" (I32, I32, F32) -> F32;
         Sdot8 "sdot8" (I32, I32, I32, IMM1) -> I32;
         Udot8 "udot8" (I32, I32, I32, IMM1) -> I32;
         Sudot4 "sudot4" (IMM1, I32, IMM1, I32, I32, IMM1) -> I32;
@@ -466,6 +470,13 @@ intrinsics! {
         SNop "s.nop" (IMM16);
         SSetprio "s.setprio" (IMM16);
         WaitAsyncmark "wait.asyncmark" (IMM16);
+        SWaitLoadcnt "s.wait.loadcnt" (IMM16);
+        SWaitStorecnt "s.wait.storecnt" (IMM16);
+        SWaitDscnt "s.wait.dscnt" (IMM16);
+        SWaitKmcnt "s.wait.kmcnt" (IMM16);
+        SWaitExpcnt "s.wait.expcnt" (IMM16);
+        SWaitSamplecnt "s.wait.samplecnt" (IMM16);
+        SWaitBvhcnt "s.wait.bvhcnt" (IMM16);
         SSendmsg "s.sendmsg" (IMM32, I32);
         SSendmsghalt "s.sendmsghalt" (IMM32, I32);
         SSetreg "s.setreg" (IMM32, I32);
@@ -558,5 +569,16 @@ intrinsics! {
         WmmaI3216x16x16Iu8 "wmma.i32.16x16x16.iu8" (IMM1, INT, IMM1, U, T, IMM1) -> INT;
         WmmaI3216x16x16Iu4 "wmma.i32.16x16x16.iu4" (IMM1, INT, IMM1, U, T, IMM1) -> INT;
         WmmaI3216x16x32Iu4 "wmma.i32.16x16x32.iu4" (IMM1, INT, IMM1, U, T, IMM1) -> INT;
+        SwmmacF3216x16x32F16 "swmmac.f32.16x16x32.f16" (ANY, ANY, T, INT) -> ANY;
+        SwmmacF3216x16x32Bf16 "swmmac.f32.16x16x32.bf16" (ANY, ANY, T, INT) -> ANY;
+        SwmmacF1616x16x32F16 "swmmac.f16.16x16x32.f16" (ANY, ANY, T, INT) -> ANY;
+        SwmmacBf1616x16x32Bf16 "swmmac.bf16.16x16x32.bf16" (ANY, ANY, T, INT) -> ANY;
+        SwmmacF3216x16x32Fp8Fp8 "swmmac.f32.16x16x32.fp8.fp8" (ANY, ANY, T, INT) -> ANY;
+        SwmmacF3216x16x32Fp8Bf8 "swmmac.f32.16x16x32.fp8.bf8" (ANY, ANY, T, INT) -> ANY;
+        SwmmacF3216x16x32Bf8Fp8 "swmmac.f32.16x16x32.bf8.fp8" (ANY, ANY, T, INT) -> ANY;
+        SwmmacF3216x16x32Bf8Bf8 "swmmac.f32.16x16x32.bf8.bf8" (ANY, ANY, T, INT) -> ANY;
+        SwmmacI3216x16x32Iu8 "swmmac.i32.16x16x32.iu8" (IMM1, INT, IMM1, INT, T, INT, IMM1) -> INT;
+        SwmmacI3216x16x32Iu4 "swmmac.i32.16x16x32.iu4" (IMM1, INT, IMM1, INT, T, INT, IMM1) -> INT;
+        SwmmacI3216x16x64Iu4 "swmmac.i32.16x16x64.iu4" (IMM1, INT, IMM1, INT, T, INT, IMM1) -> INT;
     }
 }

@@ -3,7 +3,7 @@
 use super::layout::{self, Field, Fields, Layout};
 use super::{ACCUMULATOR, DPP8, DPP8_FETCH_INACTIVE, DPP16, HIGH_HALF, LITERAL, RESULT_BIT, SDWA, SPECIALS, VECTOR};
 use super::{
-    Place, SCALED_PRODUCTS, TRUTH_TABLE, USES_SCALES, def_place, has_sdwa_result, implies_vcc, off_code,
+    NO_ADDRESS, Place, SCALED_PRODUCTS, TRUTH_TABLE, USES_SCALES, def_place, has_sdwa_result, implies_vcc, off_code,
     op_sel_hi_bits, scalar_code, src_place, tied_half_bit,
 };
 use crate::{Accepts, Bundle, Encoding, Extension, Feature, File, Flags, Format, Inst, Modifiers, Op, Operand};
@@ -26,9 +26,9 @@ pub fn decode(target: &Target, bytes: &[u8]) -> Result<(Bundle, usize)> {
     let mut dwords = Dwords { bytes, used: 0, last: None };
     let first = dwords.next()?;
     let (format, layout) = layout::recognise(target, first).ok_or(DecodeError::UnknownOpcode(first))?;
-    let second = if layout.dwords == 2 { dwords.next()? } else { 0 };
+    let second = if layout.dwords > 1 { dwords.next()? } else { 0 };
     let code = u64::from(second) << 32 | u64::from(first);
-    let bundle = if *format == Format::Dualx {
+    let bundle = if format == Format::Dualx {
         let x = Decoder::new(target, code, Format::Dualx, layout)?;
         let mut y = Decoder::new(target, code, Format::Dualy, &layout::DUAL_Y)?;
         y.fields[Field::Dst] |= !x.fields[Field::Dst] & 1;
@@ -37,7 +37,11 @@ pub fn decode(target: &Target, bytes: &[u8]) -> Result<(Bundle, usize)> {
         let product = u64::from(dwords.next()?) | u64::from(dwords.next()?) << 32;
         Bundle::One(Decoder::scaled(target, code, product, layout)?.finish(&mut dwords)?)
     } else {
-        Bundle::One(Decoder::new(target, code, *format, layout)?.finish(&mut dwords)?)
+        let mut decoder = Decoder::new(target, code, format, layout)?;
+        if layout.dwords == 3 {
+            layout::THIRD_DWORD.unpack(dwords.next()?.into(), &mut decoder.fields);
+        }
+        Bundle::One(decoder.finish(&mut dwords)?)
     };
     Ok((bundle, dwords.used))
 }
@@ -192,6 +196,9 @@ impl<'a> Decoder<'a> {
         let has_register = self.fields[Field::HasRegister] != 0;
         match self.format {
             Format::Global => [false, false, is_off(Field::Src2), false],
+            Format::Scratch if !self.target.has(Feature::ARCHITECTED_SCRATCH) => {
+                [!is_off(Field::Src2), false, is_off(Field::Src2) || self.fields[Field::Src2] == NO_ADDRESS, false]
+            }
             Format::Scratch => [!has_register, false, is_off(Field::Src2), false],
             Format::Mubuf | Format::Mtbuf => [self.target.src_dwords(&self.inst, 0) == 0, false, false, false],
             Format::Smem if self.target.has(Feature::NULL_REGISTER) => [false, is_off(Field::Src1), false, false],
@@ -213,6 +220,7 @@ impl<'a> Decoder<'a> {
             Unit::Control => op.is(Traits::BRANCH),
             Unit::ScalarAlu if op.is(Traits::IMMEDIATE) => op.is(Traits::INDIRECT) || op.name().ends_with("i32"),
             Unit::ScalarAlu => return 0,
+            Unit::Flat => self.target.has(Feature::SIGNED_FLAT_OFFSETS),
             unit => matches!(unit, Unit::Global | Unit::Scratch | Unit::ScalarMemory),
         };
         let unused = if is_signed { self.layout.room(Field::Imm).leading_zeros() } else { 0 };

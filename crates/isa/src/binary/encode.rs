@@ -3,7 +3,8 @@
 use super::layout::{self, Field, Fields};
 use super::{ACCUMULATOR, DPP8, DPP8_FETCH_INACTIVE, DPP16, HIGH_HALF, LITERAL, RESULT_BIT, SDWA, SPECIALS, VECTOR};
 use super::{
-    Place, TRUTH_TABLE, USES_SCALES, def_place, implies_vcc, off_code, op_sel_hi_bits, scalar_code, src_place,
+    NO_ADDRESS, Place, TRUTH_TABLE, USES_SCALES, def_place, implies_vcc, off_code, op_sel_hi_bits, scalar_code,
+    src_place,
 };
 use crate::{Accepts, Code, Encoding, Extension, Fault, Feature, File, Format, Inst, Operand, Reg, Target, Traits};
 
@@ -20,6 +21,9 @@ pub fn encode(target: &Target, inst: &Inst, out: &mut Vec<u8>) -> Result<(), Fau
     }
     let end = out.len() + 4 * layout.dwords;
     out.extend_from_slice(&layout.pack(&fields).to_le_bytes());
+    if layout.dwords == 3 {
+        out.extend_from_slice(&layout::THIRD_DWORD.pack(&fields).to_le_bytes());
+    }
     out.truncate(end);
     if let Some(dword) = extension.or_else(|| inst.literal()) {
         out.extend_from_slice(&dword.to_le_bytes());
@@ -105,7 +109,9 @@ fn gather(target: &Target, inst: &Inst, encoding: &Encoding, Code { format, numb
         Format::Vop3p => fields[Field::OpSelHi] = (mods.op_sel_hi | !op_sel_hi_bits(inst.op, encoding)).into(),
         Format::Flat | Format::Global | Format::Scratch => {
             fields[Field::HasRegister] = (format == Format::Scratch && !is_off(0)).into();
-            if is_off(2) && (format != Format::Flat || target.has(Feature::NULL_REGISTER)) {
+            if format == Format::Scratch && is_off(0) && is_off(2) && !target.has(Feature::ARCHITECTED_SCRATCH) {
+                fields[Field::Src2] = NO_ADDRESS;
+            } else if is_off(2) && (format != Format::Flat || target.has(Feature::NULL_REGISTER)) {
                 fields[Field::Src2] = off_code(target);
             }
         }
@@ -156,7 +162,7 @@ fn extension_dword(target: &Target, inst: &Inst, format: Format, fields: &mut Fi
                 Format::Vop1 => fields[Field::Src1] = VECTOR,
                 _ => fields[Field::Src1Select] = srcs[1] as u32,
             }
-            if format == Format::Vopc && inst.defs[0] != target.vcc().into() {
+            if format == Format::Vopc && ![Operand::None, target.vcc().into()].contains(&inst.defs[0]) {
                 (fields[Field::Dst], fields[Field::HasRegister]) = (operand_code(target, inst.defs[0]), 1);
             }
             (SDWA, if format == Format::Vopc { &layout::SDWA_COMPARE } else { &layout::SDWA })

@@ -96,7 +96,9 @@ const fn accumulator(field: Field, at: u8) -> Span {
     span(field, at, 1).from(9)
 }
 
+#[derive(Clone, Copy)]
 pub(super) struct Layout {
+    /// A third is always [`THIRD_DWORD`].
     pub dwords: usize,
     /// The bits of the first dword that tell the format.
     mask: u32,
@@ -118,6 +120,16 @@ impl Layout {
     /// Flat, scratch and global instructions differ in a two-bit segment.
     const fn segment(self, segment: u64, at: u32) -> Layout {
         Layout { mask: self.mask | 3 << at, blank: self.blank | segment << at, ..self }
+    }
+
+    /// RDNA 4's untyped and typed buffer accesses differ in one bit.
+    const fn marked(self, bit: u64, at: u32) -> Layout {
+        Layout { mask: self.mask | 1 << at, blank: self.blank | bit << at, ..self }
+    }
+
+    /// With ones that belong to no field.
+    const fn with_ones(self, ones: u64) -> Layout {
+        Layout { blank: self.blank | ones, ..self }
     }
 
     /// Whether code that starts with `dword` is of this format.
@@ -142,7 +154,12 @@ impl Layout {
     /// The bits of `field` that the format has room for.
     #[inline]
     pub fn room(&self, field: Field) -> u32 {
-        self.spans.iter().filter(|span| span.field == field).fold(0, |bits, span| bits | span.mask() << span.from)
+        let third = if self.dwords == 3 { THIRD_DWORD.spans } else { &[] };
+        self.spans
+            .iter()
+            .chain(third)
+            .filter(|span| span.field == field)
+            .fold(0, |bits, span| bits | span.mask() << span.from)
     }
 }
 
@@ -228,6 +245,7 @@ mod table {
         span(BankMask, 24, 4), span(RowMask, 28, 4),
     ]);
     pub const DPP8: Layout = Layout::extension(0, &[span(MovedSrc0, 0, 8), span(DppControl, 8, 24)]);
+    pub const THIRD_DWORD: Layout = Layout::extension(0, &[span(Src0, 0, 8), span(Imm, 8, 24)]);
 
     const CDNA3_FLAT: Layout = Layout::new(2, 0b11_0111, 6, &[
         span(Imm, 0, 13), span(HasRegister, 13, 1), flag(Flags::GLC, 16), flag(Flags::SLC, 17), span(Opcode, 18, 7),
@@ -295,42 +313,126 @@ mod table {
         (Format::Scratch, RDNA3_FLAT.segment(1, 16)),
         (Format::Global, RDNA3_FLAT.segment(2, 16)),
     ]);
+
+    const CDNA2_FLAT: Layout = Layout::new(2, 0b11_0111, 6, &[
+        span(Imm, 0, 13), flag(Flags::LDS, 13), flag(Flags::GLC, 16), flag(Flags::SLC, 17), span(Opcode, 18, 7),
+        span(Src0, 32, 8), span(Src1, 40, 8), span(Src2, 48, 7), accumulator(Dst, 55), accumulator(Src1, 55),
+        span(Dst, 56, 8),
+    ]);
+    pub static CDNA2: Layouts = CDNA3.changed(&[
+        (Format::Mubuf, Layout::new(2, 0b11_1000, 6, &[
+            span(Imm, 0, 12), flag(Flags::OFFEN, 12), flag(Flags::IDXEN, 13), flag(Flags::GLC, 14),
+            flag(Flags::LDS, 16), flag(Flags::SLC, 17), span(Opcode, 18, 7), span(Src0, 32, 8), span(Dst, 40, 8),
+            span(Src1, 40, 8), span(Src3, 48, 5).from(2), accumulator(Dst, 55), accumulator(Src1, 55), span(Src2, 56, 8),
+        ])),
+        (Format::Mtbuf, Layout::new(2, 0b11_1010, 6, &[
+            span(Imm, 0, 12), flag(Flags::OFFEN, 12), flag(Flags::IDXEN, 13), flag(Flags::GLC, 14), span(Opcode, 15, 4),
+            span(DataFormat, 19, 7), span(Src0, 32, 8), span(Dst, 40, 8), span(Src1, 40, 8), span(Src3, 48, 5).from(2),
+            flag(Flags::SLC, 54), accumulator(Dst, 55), accumulator(Src1, 55), span(Src2, 56, 8),
+        ])),
+        (Format::Flat, CDNA2_FLAT.segment(0, 14)),
+        (Format::Scratch, CDNA2_FLAT.segment(1, 14)),
+        (Format::Global, CDNA2_FLAT.segment(2, 14)),
+    ]);
+
+    const RDNA2_FLAT: Layout = Layout::new(2, 0b11_0111, 6, &[
+        span(Imm, 0, 12), flag(Flags::DLC, 12), flag(Flags::LDS, 13), flag(Flags::GLC, 16), flag(Flags::SLC, 17),
+        span(Opcode, 18, 7), span(Src0, 32, 8), span(Src1, 40, 8), span(Src2, 48, 7), span(Dst, 56, 8),
+    ]);
+    pub static RDNA2: Layouts = RDNA3.changed(&[
+        (Format::Smem, Layout::new(2, 0b11_1101, 6, &[
+            span(Src0, 0, 6).from(1), span(Dst, 6, 7), flag(Flags::DLC, 14), flag(Flags::GLC, 16), span(Opcode, 18, 8),
+            span(Imm, 32, 21), span(Src1, 57, 7),
+        ])),
+        (Format::Mubuf, Layout::new(2, 0b11_1000, 6, &[
+            span(Imm, 0, 12), flag(Flags::OFFEN, 12), flag(Flags::IDXEN, 13), flag(Flags::GLC, 14), flag(Flags::DLC, 15),
+            flag(Flags::LDS, 16), span(Opcode, 18, 8), span(Src0, 32, 8), span(Dst, 40, 8), span(Src1, 40, 8),
+            span(Src3, 48, 5).from(2), flag(Flags::SLC, 54), flag(Flags::TFE, 55), span(Src2, 56, 8),
+        ])),
+        (Format::Mtbuf, Layout::new(2, 0b11_1010, 6, &[
+            span(Imm, 0, 12), flag(Flags::OFFEN, 12), flag(Flags::IDXEN, 13), flag(Flags::GLC, 14), flag(Flags::DLC, 15),
+            span(Opcode, 16, 3), span(DataFormat, 19, 7), span(Src0, 32, 8), span(Dst, 40, 8), span(Src1, 40, 8),
+            span(Src3, 48, 5).from(2), span(Opcode, 53, 1).from(3), flag(Flags::SLC, 54), span(Src2, 56, 8),
+        ])),
+        (Format::Flat, RDNA2_FLAT.segment(0, 14)),
+        (Format::Scratch, RDNA2_FLAT.segment(1, 14)),
+        (Format::Global, RDNA2_FLAT.segment(2, 14)),
+    ]);
+
+    const fn hint(at: u8, width: u8) -> Span {
+        Span { width, ..flag(Flags::GLC, at) }
+    }
+    const RDNA4_FLAT: Layout = Layout::new(3, 0b11_1011, 6, &[
+        span(Src2, 0, 7), span(Opcode, 14, 8), span(Dst, 32, 8), span(HasRegister, 49, 1), flag(Flags::ENGINE_SCOPE, 50),
+        flag(Flags::DEVICE_SCOPE, 51), hint(52, 3), span(Src1, 55, 8),
+    ]);
+    pub static RDNA4: Layouts = RDNA3.changed(&[
+        (Format::Smem, Layout::new(2, 0b11_1101, 6, &[
+            span(Src0, 0, 6).from(1), span(Dst, 6, 7), span(Opcode, 13, 6), flag(Flags::ENGINE_SCOPE, 21),
+            flag(Flags::DEVICE_SCOPE, 22), hint(23, 2), span(Imm, 32, 24), span(Src1, 57, 7),
+        ])),
+        (Format::Ds, Layout::new(2, 0b11_0110, 6, &[
+            span(Imm, 0, 16), span(Opcode, 18, 8), span(Src0, 32, 8), span(Src1, 40, 8), span(Src2, 48, 8),
+            span(Dst, 56, 8),
+        ])),
+        (Format::Mubuf, Layout::new(3, 0b11_0001, 6, &[
+            span(Src2, 0, 7), span(Opcode, 14, 7), flag(Flags::TFE, 22), span(Dst, 32, 8), span(Src1, 32, 8),
+            span(Src3, 41, 7), flag(Flags::ENGINE_SCOPE, 50), flag(Flags::DEVICE_SCOPE, 51), hint(52, 3),
+            flag(Flags::OFFEN, 62), flag(Flags::IDXEN, 63),
+        ]).marked(0, 21).with_ones(1 << 55)),
+        (Format::Mtbuf, Layout::new(3, 0b11_0001, 6, &[
+            span(Src2, 0, 7), span(Opcode, 14, 7), span(Dst, 32, 8), span(Src1, 32, 8), span(Src3, 41, 7),
+            flag(Flags::ENGINE_SCOPE, 50), flag(Flags::DEVICE_SCOPE, 51), hint(52, 3), span(DataFormat, 55, 7),
+            flag(Flags::OFFEN, 62), flag(Flags::IDXEN, 63),
+        ]).marked(1, 21)),
+        (Format::Flat, RDNA4_FLAT.segment(0, 24)),
+        (Format::Scratch, RDNA4_FLAT.segment(1, 24)),
+        (Format::Global, RDNA4_FLAT.segment(2, 24)),
+    ]);
 }
 
-pub(super) use table::{DPP8, DPP16, DUAL_X, DUAL_Y, LONG_DPP16, SCALES, SDWA, SDWA_COMPARE};
+pub(super) use table::{DPP8, DPP16, DUAL_X, DUAL_Y, LONG_DPP16, SCALES, SDWA, SDWA_COMPARE, THIRD_DWORD};
 
 /// A family's formats.
 pub(super) struct Layouts {
     /// Those with longer prefixes first.
-    formats: &'static [(Format, Layout)],
-    /// Where each format is in `formats`.
-    positions: [u8; Format::COUNT],
+    order: &'static [(Format, Layout)],
+    by_format: [Option<&'static Layout>; Format::COUNT],
     vop3_with_carry: Layout,
 }
 
 impl Layouts {
     const fn new(vop3_with_carry: Layout, formats: &'static [(Format, Layout)]) -> Layouts {
-        let mut positions = [u8::MAX; Format::COUNT];
-        let mut position = 0;
-        while position < formats.len() {
-            positions[formats[position].0 as usize] = position as u8;
-            position += 1;
+        Layouts { order: formats, by_format: [None; Format::COUNT], vop3_with_carry }.changed(formats)
+    }
+
+    /// The same, but for `formats`.
+    const fn changed(&self, mut formats: &'static [(Format, Layout)]) -> Layouts {
+        let mut by_format = self.by_format;
+        while let [(format, layout), rest @ ..] = formats {
+            (by_format[*format as usize], formats) = (Some(layout), rest);
         }
-        Layouts { formats, positions, vop3_with_carry }
+        Layouts { by_format, ..*self }
     }
 
     #[inline]
     fn of(target: &Target) -> &'static Layouts {
         match target.processor.family {
-            Family::Cdna3 | Family::Cdna4 => &table::CDNA3,
+            Family::Cdna2 => &table::CDNA2,
+            Family::Cdna3 | Family::Cdna4 | Family::Cdna34 => &table::CDNA3,
+            Family::Rdna2 => &table::RDNA2,
             Family::Rdna3 | Family::Rdna35 => &table::RDNA3,
+            Family::Rdna4 => &table::RDNA4,
         }
     }
 }
 
 /// The format of the instruction that starts with `dword`, and a layout that is right about its opcode.
-pub(super) fn recognise(target: &Target, dword: u32) -> Option<&'static (Format, Layout)> {
-    Layouts::of(target).formats.iter().find(|(_, layout)| layout.starts(dword))
+pub(super) fn recognise(target: &Target, dword: u32) -> Option<(Format, &'static Layout)> {
+    let layouts = Layouts::of(target);
+    let mut formats =
+        layouts.order.iter().filter_map(|&(format, _)| Some((format, layouts.by_format[format as usize]?)));
+    formats.find(|(_, layout)| layout.starts(dword))
 }
 
 /// The layout of `op` in `format`, which the target's opcode table must give it.
@@ -340,7 +442,7 @@ pub(super) fn layout(target: &Target, op: Op, format: Format) -> &'static Layout
     match format {
         Format::Vop3 if op.info().defs[1].is_some() && !op.is_swap() => &layouts.vop3_with_carry,
         Format::Vop3p if op.unit() == Unit::Matrix && target.has(Feature::AGPRS) => &table::MFMA,
-        _ => &layouts.formats[usize::from(layouts.positions[format as usize])].1,
+        _ => layouts.by_format[format as usize].expect("the family has the format"),
     }
 }
 

@@ -25,6 +25,8 @@ const DPP8_FETCH_INACTIVE: u32 = 234;
 const SDWA: u32 = 249;
 const DPP16: u32 = 250;
 const LITERAL: u32 = 255;
+/// In place of a scalar address. Where `null` says that there is only a vector one, this says that there is neither.
+const NO_ADDRESS: u32 = 0x7f;
 
 const SPECIALS: [(Special, u32); 9] = [
     (Special::SharedBase, 235),
@@ -104,7 +106,7 @@ fn scalar_code(target: &Target, number: u8) -> u8 {
 
 /// The code of a scalar address or offset that is left out.
 fn off_code(target: &Target) -> u32 {
-    if target.has(Feature::NULL_REGISTER) { scalar_code(target, Reg::NULL_INDEX).into() } else { 0x7f }
+    if target.has(Feature::NULL_REGISTER) { scalar_code(target, Reg::NULL_INDEX).into() } else { NO_ADDRESS }
 }
 
 /// The bits of a VOP3P instruction's `op_sel_hi` that belong to a source. The others are ones in the code.

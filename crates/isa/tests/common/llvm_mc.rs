@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::{Seek, Write};
 use std::process::Command;
 
-use wavelift_isa::Target;
+use wavelift_isa::{Feature, Target};
 
 /// For each line, its bytes or the assembler's complaint.
 pub fn assemble(target: &Target, lines: &[String]) -> Vec<Result<Vec<u8>, String>> {
@@ -13,7 +13,11 @@ pub fn assemble(target: &Target, lines: &[String]) -> Vec<Result<Vec<u8>, String
     input.rewind().unwrap();
     let output = Command::new("llvm-mc-22")
         .args(["-triple=amdgcn-amd-amdhsa", "-show-encoding", &format!("-mcpu={}", target.name())])
-        .arg(format!("-mattr=+wavefrontsize{}", target.wave_size()))
+        .arg(format!(
+            "-mattr=+wavefrontsize{},{}real-true16",
+            target.wave_size(),
+            if target.has(Feature::TRUE16) { '+' } else { '-' }
+        ))
         .stdin(input)
         .output()
         .expect("llvm-mc-22 is installed");

@@ -5,9 +5,7 @@ use wavelift_isa::{Accepts, Bundle, Extension, Feature, File, Flags, Format, Ins
 use wavelift_isa::{Select, Special, Target, Traits, Type, Unit, Unused, encode, encode_dual, verify, verify_dual};
 
 pub fn targets() -> Vec<Target> {
-    let mut targets: Vec<_> = wavelift_isa::PROCESSORS.iter().map(Target::new).collect();
-    // The processors of a family share their encodings.
-    targets.dedup_by_key(|target| target.processor.family);
+    let mut targets: Vec<_> = Target::of_each_family().collect();
     for mut target in targets.clone().into_iter().filter(|target| target.has(Feature::WAVE32)) {
         target.set("wavefrontsize64", true).unwrap();
         targets.push(target);
@@ -142,7 +140,7 @@ impl Random<'_> {
                 3 => mods.op_sel_hi ^= bit,
                 4 => mods.omod = self.rng.u8(..4),
                 5 if inst.op.unit().is_vector_alu() => mods.flags ^= Flags::CLAMP,
-                5 | 6 => mods.flags ^= Flags::from_bits_truncate(1 << self.rng.u8(..10)),
+                5 | 6 => mods.flags ^= Flags::from_bits_truncate(1 << self.rng.u8(..11)),
                 7 | 8 if is_signed => {
                     mods.imm = self.rng.i32(..) >> self.rng.u8(if inst.op.unit().is_memory() { 11..32 } else { 16..32 })
                 }

@@ -5,7 +5,8 @@
 
 use smallvec::smallvec;
 use wavelift_ir::{
-    Access, AddressSpace, AtomicOp, Body, Error, Flags, Inst, IntTest, Intrinsic, Op, Ordering, Scope, Type, Value,
+    Access, AddressSpace, AtomicOp, Body, Denormals, Error, Flags, Inst, IntTest, Intrinsic, Op, Ordering, Scope, Type,
+    Value,
 };
 use wavelift_isa::{self as isa, Feature, Target};
 
@@ -24,9 +25,16 @@ pub fn expand(context: &Context, body: &mut Body) -> Result<(), Error> {
         } else if 1 << access.align_log2 < ty.store_size() {
             return Err(Error::new(inst.line, "an atomic must be aligned to its size"));
         }
+        let must_keep_denormals = context.target.has(Feature::FLUSHING_ATOMIC_SUMS)
+            && context.function.attributes.denormals_f32 != Denormals::Flush
+            && !inst.flags.contains(Flags::IGNORE_DENORMAL_MODE);
         let result = match inst.op {
             Op::Load(_) | Op::Store(_) => out.emit(inst, operands),
-            _ => Atomic { target: context.target, inst, access }.lower(out, operands[0], &operands[1..]),
+            _ => Atomic { target: context.target, inst, access, must_keep_denormals }.lower(
+                out,
+                operands[0],
+                &operands[1..],
+            ),
         };
         Ok((inst.ty != Type::VOID).then_some(result))
     })
@@ -38,6 +46,8 @@ struct Atomic<'a> {
     target: &'a Target,
     inst: Inst,
     access: Access,
+    /// The processor's atomic sum of floats in memory would flush denormals that the program wants.
+    must_keep_denormals: bool,
 }
 
 impl Atomic<'_> {
@@ -105,7 +115,11 @@ impl Atomic<'_> {
             // These two are all that PCIe carries, besides compare-and-swap.
             (Xchg | Add, _) => return true,
             (Sub | And | Or | Xor | Max | Min | UMax | UMin | UIncWrap | UDecWrap, _) => true,
-            (USubSat, Type::I32) => space == AddressSpace::GLOBAL && self.target.supports(I::GLOBAL_ATOMIC_CSUB_U32),
+            (USubSat, Type::I32) => has(I::DS_CSUB_U32, I::FLAT_ATOMIC_CSUB_U32, I::GLOBAL_ATOMIC_CSUB_U32),
+            (USubCond, Type::I32) => {
+                has(I::DS_COND_SUB_U32, I::FLAT_ATOMIC_COND_SUB_U32, I::GLOBAL_ATOMIC_COND_SUB_U32)
+            }
+            (FAdd, Type::F32) if space != AddressSpace::LDS && self.must_keep_denormals => false,
             (FAdd, Type::F32) => has(I::DS_ADD_F32, I::FLAT_ATOMIC_ADD_F32, I::GLOBAL_ATOMIC_ADD_F32),
             (FAdd, Type::F64) => has(I::DS_ADD_F64, I::FLAT_ATOMIC_ADD_F64, I::GLOBAL_ATOMIC_ADD_F64),
             (FAdd, V2F16) => has(I::DS_PK_ADD_F16, I::FLAT_ATOMIC_PK_ADD_F16, I::GLOBAL_ATOMIC_PK_ADD_F16),

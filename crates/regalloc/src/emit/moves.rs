@@ -1,7 +1,7 @@
 //! The instructions that move values between registers, lanes and scratch. None of them touches SCC, VCC or M0.
 
-use wavelift_isa::{Inst, Op, Operand, Reg, Type};
-use wavelift_mir::{Memory, Spaces};
+use wavelift_isa::{Feature, Inst, Op, Operand, Reg, Type};
+use wavelift_mir::{ItemKind, Memory, Spaces};
 
 use super::Emitter;
 use super::parallel::Step;
@@ -10,6 +10,8 @@ use crate::place::{Class, Place};
 
 /// The [`Memory::object`] of all spill slots.
 pub const SPILL_AREA: u16 = u16::MAX;
+/// The most adjacent spills that share the setting of their base.
+const LONGEST_RUN: usize = 16;
 const SCRATCH_LOADS: [Op; 4] =
     [Op::SCRATCH_LOAD_B32, Op::SCRATCH_LOAD_B64, Op::SCRATCH_LOAD_B96, Op::SCRATCH_LOAD_B128];
 const SCRATCH_STORES: [Op; 4] =
@@ -121,13 +123,17 @@ impl Emitter<'_> {
 
     fn scratch_access(&mut self, access: Inst, slot: u32) {
         let offset = (self.frame.first_slot_byte + 4 * slot) as i32;
-        let access = if self.code.target.offset_range(access.op, false).contains(&offset) {
-            access.with_imm(offset)
-        } else {
+        let imm = offset % (self.code.target.offset_range(access.op, false).end() + 1);
+        let mut access = access.with_imm(imm);
+        if imm != offset || self.code.target.has(Feature::SCRATCH_NEEDS_ADDRESS) {
             let base = self.frame.spare(Class::Sgpr).reg(1);
-            self.push_move(Inst::new(Op::S_MOV_B32).with_def(base).with_src(0, Operand::dword(offset as u32)));
-            access.with_src(2, base)
-        };
+            let set = Inst::new(Op::S_MOV_B32).with_def(base).with_src(0, Operand::dword((offset - imm) as u32));
+            let before_spills = self.items.iter().rev().take(LONGEST_RUN).find(|item| item.memory.object != SPILL_AREA);
+            if !before_spills.is_some_and(|item| matches!(item.kind, ItemKind::Inst(inst) if inst == set)) {
+                self.push_move(set);
+            }
+            access = access.with_src(2, base);
+        }
         self.push(access, Memory { spaces: Spaces::SCRATCH, object: SPILL_AREA, ..Memory::default() });
     }
 

@@ -2,7 +2,7 @@
 //!
 //! Every search here has a window. What falls out of it is ordered whether it needs to be or not.
 
-use wavelift_isa::{Op, Reg, Traits, Unit};
+use wavelift_isa::{Reg, Traits, Unit};
 use wavelift_mir::{Arg, Function, Inst, Opcode, Ordering, Slot, Spaces};
 
 /// How many earlier accesses one access is compared with.
@@ -77,7 +77,8 @@ fn stops(function: &Function, inst: &Inst) -> Option<Sorts> {
     let is_mode = |arg| matches!(arg, Arg::Named(number) if ![Reg::M0_INDEX, Reg::NULL_INDEX].contains(&number));
     match inst.opcode {
         Opcode::Copy | Opcode::SymbolAddress(_) => None,
-        Opcode::Fence | Opcode::Hardware(Op::S_BARRIER) => Some(Sorts::SHARED),
+        Opcode::Fence => Some(Sorts::SHARED),
+        Opcode::Hardware(op) if op.is_barrier() => Some(Sorts::SHARED),
         Opcode::Asm(index) if function.templates[index as usize].is_barrier => Some(Sorts::all()),
         Opcode::Asm(_) => inst.memory.volatile.then_some(Sorts::SHARED),
         Opcode::ScheduleBarrier => {

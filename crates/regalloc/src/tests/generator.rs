@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use smallvec::smallvec;
-use wavelift_isa::{Feature, File, Modifiers, Op, Reg, Target, Traits, Unit};
+use wavelift_isa::{File, Modifiers, Op, Reg, Target, Traits, Unit};
 use wavelift_mir::{Arg, Bank, Block, BlockData, Exit, Function, Inst, InstFlags, Opcode, Part, Phi};
 use wavelift_mir::{Slot, Spaces, Test, VReg};
 
@@ -207,8 +207,15 @@ impl Generator<'_> {
             DS_STORE_B64,
             DS_STORE_2ADDR_B32,
             S_BARRIER,
+            S_BARRIER_WAIT,
         ];
-        const MATRIX: &[Op] = &[V_MFMA_F32_32X32X8_F16, V_MFMA_F32_16X16X16_F16, V_WMMA_F32_16X16X16_F16];
+        const MATRIX: &[Op] = &[
+            V_MFMA_F32_32X32X8_F16,
+            V_MFMA_F32_16X16X16_F16,
+            V_WMMA_F32_16X16X16_F16,
+            V_WMMA2_F32_16X16X16_F16,
+            V_SWMMAC_F32_16X16X32_F16,
+        ];
         let has_matrices =
             self.matrices == Matrices::Anywhere || (self.matrices == Matrices::UnderFullMask && self.divergence == 0);
         let is_thread = self.function.blocks[self.block].in_thread_graph;
@@ -225,11 +232,13 @@ impl Generator<'_> {
                 }
                 2 | 3 => SCALAR,
                 5 if has_matrices => &[V_READLANE_B32],
-                6..9 if has_matrices => &MATRIX[if self.target.has(Feature::AGPRS) { 0..2 } else { 2..3 }],
+                6..9 if has_matrices => MATRIX,
                 _ => VECTOR,
             };
-            let op = ops[self.rng.usize(..ops.len())];
-            self.hardware(op, InstFlags::empty());
+            let ops: Vec<_> = ops.iter().filter(|&&op| self.target.supports(op)).collect();
+            if let Some(&op) = self.rng.choice(ops) {
+                self.hardware(op, InstFlags::empty());
+            }
         }
     }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use cranelift_entity::SecondaryMap;
-use wavelift_isa::{PROCESSORS, Target};
+use wavelift_isa::Target;
 use wavelift_mir::{Bank, Block, Function, Graphs, Liveness, VReg};
 
 use super::generator::{Matrices, generate};
@@ -36,7 +36,7 @@ fn live_sets(function: &Function, graphs: &Graphs, bank: Bank) -> SecondaryMap<B
 fn misses_nothing_and_adds_little() {
     let (mut exact, mut claimed) = (0, 0);
     for seed in super::seeds() {
-        let function = generate(seed, &Target::new(&PROCESSORS[0]), Matrices::Nowhere);
+        let function = generate(seed, &Target::parse("gfx942").unwrap(), Matrices::Nowhere);
         let graphs = Graphs::new(&function);
         let liveness = Liveness::new(&function, &graphs);
         for bank in [Bank::Scalar, Bank::Vector] {

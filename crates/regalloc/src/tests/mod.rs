@@ -5,7 +5,7 @@ mod kernels;
 mod liveness;
 mod steps;
 
-use wavelift_isa::{PROCESSORS, Target};
+use wavelift_isa::Target;
 
 use crate::{Options, allocate};
 use generator::{Matrices, generate};
@@ -15,7 +15,7 @@ fn seeds() -> std::ops::Range<u64> {
 }
 
 fn check_random_functions(options: Options, matrices: Matrices) {
-    for target in PROCESSORS.iter().map(Target::new) {
+    for target in Target::of_each_family() {
         for seed in seeds() {
             let program = allocate(generate(seed, &target, matrices), &target, &Options { verify: true, ..options });
             let usage = program.unwrap_or_else(|error| panic!("seed {seed} on {target}: {error}")).usage;

@@ -1,6 +1,6 @@
 //! What single steps promise, on random functions.
 
-use wavelift_isa::{Operand, PROCESSORS, Target};
+use wavelift_isa::{Operand, Target};
 use wavelift_mir::{Function, Graphs, ItemKind};
 
 use super::generator::{Matrices, generate};
@@ -14,7 +14,7 @@ use crate::{Options, check, dead, fit, tuples};
 
 /// Calls `test` with each function, and with its state just before scheduling.
 fn for_each_state(mut test: impl FnMut(&Function, State)) {
-    for target in PROCESSORS.iter().map(Target::new) {
+    for target in Target::of_each_family() {
         for seed in super::seeds() {
             let mut function = generate(seed, &target, Matrices::UnderFullMask);
             dead::drop_dead_code(&mut function);

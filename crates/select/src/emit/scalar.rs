@@ -1,7 +1,7 @@
 //! Scalar ALU instructions, and chains of them through SCC.
 
 use wavelift_isa::{Op, Operand};
-use wavelift_mir::{Arg, Bank, InstFlags, Slot};
+use wavelift_mir::{Arg, Bank, Inst, InstFlags, Slot};
 
 use super::{Emitter, Src};
 
@@ -37,10 +37,14 @@ impl Emitter<'_> {
         let mut inst = self.begin(ready.op);
         inst.flags = flags;
         self.add(&mut inst, Slot::Def(0), results);
-        for (index, src) in (0..).zip(ready.srcs.iter().flatten()) {
-            self.add(&mut inst, Slot::Src(index), src.args());
-        }
+        self.add_sources(&mut inst, ready);
         self.push(inst);
+    }
+
+    pub fn add_sources(&mut self, inst: &mut Inst, ready: Ready) {
+        for (index, src) in (0..).zip(ready.srcs.iter().flatten()) {
+            self.add(inst, Slot::Src(index), src.args());
+        }
     }
 
     pub fn emit(&mut self, ready: Ready, flags: InstFlags) -> Src {

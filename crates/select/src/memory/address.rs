@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use wavelift_ir::{AddressSpace, Flags, Op, Value};
-use wavelift_isa::{self as isa, Unit};
+use wavelift_isa::{self as isa, Feature, Unit};
 use wavelift_mir::{Arg, Bank};
 
 use super::opcodes::{self, Width};
@@ -118,13 +118,13 @@ impl Selector<'_> {
         Address { vector, scalar, offset, ..Address::default() }
     }
 
-    /// The base, scalar offset and constant of a scalar load. The hardware drops the low two bits of each, and faults
-    /// if the offsets are negative.
-    pub fn scalar_address(&mut self, pointer: Value, extra: u32) -> (Src, Option<Arg>, i32) {
+    /// The base, scalar offset and constant of a scalar load. The hardware cuts each to a multiple of the `unit` that
+    /// it loads, and faults if the offsets are negative.
+    pub fn scalar_address(&mut self, pointer: Value, extra: u32, unit: u32) -> (Src, Option<Arg>, i32) {
         let (mut base, mut variable, mut constant) = self.base_and_offsets(Unit::ScalarMemory, pointer);
         if constant < 0
-            || constant % 4 != 0
-            || variable.is_some_and(|variable| self.known(variable).trailing_zeros() < 2)
+            || constant % i64::from(unit) != 0
+            || variable.is_some_and(|variable| self.known(variable).trailing_zeros() < unit.ilog2())
         {
             (base, variable, constant) = (self.src(pointer), None, 0);
         }
@@ -165,7 +165,7 @@ impl Selector<'_> {
         let (distance, offset) = split_offset(constant + i64::from(extra), range);
         let mut address = Address { offset, ..Address::default() };
         match self.moved(base.into(), distance).low() {
-            Arg::Const(0) => {}
+            Arg::Const(0) if !self.out.target.has(Feature::SCRATCH_NEEDS_ADDRESS) => {}
             base if self.out.is_vector(base) => address.vector.push(base),
             base => address.scalar = self.out.tuple(&[base], Bank::Scalar),
         }

@@ -1,7 +1,7 @@
 //! Buffer intrinsics, and those that access LDS in ways that no plain load does.
 
 use wavelift_ir::{AddressSpace, AtomicOp, Body, Intrinsic, Op, Value};
-use wavelift_isa::{Feature, Flags, Op as Hw, Operand, Unit};
+use wavelift_isa::{Accepts, Feature, Flags, Op as Hw, Operand, Reg, Unit};
 use wavelift_mir::{Arg, Asynchrony, Bank, Memory, Opcode, Spaces};
 
 use super::opcodes::{self, Width};
@@ -108,6 +108,8 @@ impl Selector<'_> {
             Intrinsic::DsReadTr6B96 => return self.load_transposed(value, Hw::DS_LOAD_B96_TR_B6),
             Intrinsic::DsReadTr8B64 => return self.load_transposed(value, Hw::DS_LOAD_B64_TR_B8),
             Intrinsic::DsReadTr16B64 => return self.load_transposed(value, Hw::DS_LOAD_B64_TR_B16),
+            Intrinsic::GlobalLoadTrB64 => return self.load_transposed(value, Hw::GLOBAL_LOAD_TR_B64),
+            Intrinsic::GlobalLoadTrB128 => return self.load_transposed(value, Hw::GLOBAL_LOAD_TR_B128),
             Intrinsic::DsAppend => return self.count_lanes_in_lds(value, Hw::DS_APPEND),
             Intrinsic::DsConsume => return self.count_lanes_in_lds(value, Hw::DS_CONSUME),
             _ => Form::of(intrinsic)?,
@@ -164,7 +166,14 @@ impl Selector<'_> {
 
     /// The cache bits that an intrinsic asks for.
     fn policy_flags(&self, policy: u32) -> Flags {
-        let third = if self.out.target.has(Feature::SCOPE_BITS) { (4, Flags::SC1) } else { (2, Flags::DLC) };
+        if self.out.target.has(Feature::TEMPORAL_HINTS) {
+            return Flags::of_hint_and_scope(policy as usize % 8, policy as usize >> 3);
+        }
+        let third = match () {
+            _ if self.out.target.has(Feature::SCOPE_BITS) => (4, Flags::SC1),
+            _ if self.out.target.has(Feature::WAVE32) => (2, Flags::DLC),
+            _ => (2, Flags::empty()),
+        };
         [(0, Flags::GLC), (1, Flags::SLC), third]
             .into_iter()
             .filter(|(bit, _)| policy >> bit & 1 == 1)
@@ -187,8 +196,12 @@ impl Selector<'_> {
             flags |= Flags::OFFEN;
             vector.push(voffset);
         }
+        let takes_constant = self.out.target.accepts(Hw::BUFFER_LOAD_B32, 2, true).contains(Accepts::INLINE);
         let scalar = match form.scalar_offset().map_or(Arg::Const(0), |at| self.word(operands[at])) {
-            arg @ Arg::Const(bits) if matches!(Operand::dword(bits), Operand::Inline(_)) => Args::from_elem(arg, 1),
+            Arg::Const(0) if !takes_constant => Args::from_elem(Arg::Named(Reg::NULL_INDEX), 1),
+            arg @ Arg::Const(bits) if takes_constant && matches!(Operand::dword(bits), Operand::Inline(_)) => {
+                Args::from_elem(arg, 1)
+            }
             arg => self.out.tuple(&[arg], Bank::Scalar),
         };
         let resource = self.out.tuple(&self.stored(operands[form.resource()]), Bank::Scalar);
@@ -224,7 +237,9 @@ impl Selector<'_> {
     }
 
     fn global_load_to_lds(&mut self, value: Value) -> Option<()> {
-        let op = match self.lds_load_width(value)? {
+        let (width, has_opcodes) = (self.lds_load_width(value)?, self.out.target.supports(Hw::GLOBAL_LOAD_LDS_B32));
+        let op = match width {
+            _ if !has_opcodes => opcodes::load(Unit::Global, width),
             Width::Byte(_) => Hw::GLOBAL_LOAD_LDS_U8,
             Width::Short(_) => Hw::GLOBAL_LOAD_LDS_U16,
             Width::Dwords(1) => Hw::GLOBAL_LOAD_LDS_B32,
@@ -234,7 +249,8 @@ impl Selector<'_> {
         // The instruction's offset moves both addresses, so none of the pointer can go there.
         let (pointer, policy) = (self.src(self.body.operand(value, 0)), self.immediate(value, 4)?);
         let (vector, offset) = (self.out.tuple(pointer.args(), Bank::Vector), self.immediate(value, 3)? as i32);
-        let address = Address { vector, offset, flags: self.policy_flags(policy), ..Address::default() };
+        let mut address = Address { vector, offset, flags: self.policy_flags(policy), ..Address::default() };
+        address.flags.set(Flags::LDS, !has_opcodes);
         self.load_to_lds(value, op, address, policy & VOLATILE != 0)
     }
 
@@ -277,9 +293,9 @@ impl Selector<'_> {
     fn load_transposed(&mut self, value: Value, op: Hw) -> Option<()> {
         let (pointer, result_dwords) = (self.body.operand(value, 0), self.out.target.def_dwords(op, 0).into());
         (self.body.ty(value).bits() as usize == 32 * result_dwords).then_some(())?;
-        let memory =
-            Memory { spaces: Spaces::LDS, object: self.object_of(pointer), align_log2: 3, ..Memory::default() };
-        let address = self.address(Unit::Lds, pointer, 0);
+        let spaces = if op.unit() == Unit::Lds { Spaces::LDS } else { Spaces::GLOBAL };
+        let memory = Memory { spaces, object: self.object_of(pointer), align_log2: 3, ..Memory::default() };
+        let address = self.address(op.unit(), pointer, 0);
         let result = self.access(op, &address, Data { result_dwords, ..Data::default() }, memory);
         self.define(value, &result);
         Some(())

@@ -8,7 +8,7 @@ mod opcodes;
 use address::{Address, unit_of};
 pub use buffer::scalar_operands;
 pub use combine::combine;
-use opcodes::Width;
+pub use opcodes::Width;
 use wavelift_ir::{Access, AddressSpace, Flags, Intrinsic, Op, Ordering, Scope, Type, Value};
 use wavelift_isa::{self as isa, Op as Hw, Unit};
 use wavelift_mir::{self as mir, Arg, Bank, InstFlags, Memory, Opcode, Slot, Spaces};
@@ -17,7 +17,7 @@ use crate::emit::{Args, Src};
 use crate::selector::{Field, Rest, Selector};
 
 /// The most dwords that a scalar load reads.
-const WIDEST_SCALAR_LOAD: u32 = 16;
+const WIDEST_SCALAR_LOAD: usize = 16;
 
 fn ordering(access: Access) -> mir::Ordering {
     match (access.ordering, access.failure_ordering) {
@@ -101,8 +101,12 @@ impl Selector<'_> {
             Op::Load(_) => {
                 let is_unwritten = memory.invariant || inst.flags.contains(Flags::NO_CLOBBER) && access.is_plain();
                 let is_uniform = !self.is_divergent(value) && !self.in_vgprs(pointer);
-                if unit == Unit::Global && is_unwritten && is_uniform && access.align_log2 >= 2 {
-                    return self.select_scalar_load(value, memory);
+                if unit == Unit::Global && is_unwritten && is_uniform {
+                    if access.align_log2 >= 2 {
+                        return self.select_scalar_load(value, memory);
+                    } else if inst.ty.bits() == 8 << access.align_log2 && self.out.target.supports(Hw::S_LOAD_U8) {
+                        return self.select_narrow_scalar_load(value, memory);
+                    }
                 }
                 self.load(value, unit, memory, address)
             }
@@ -198,11 +202,17 @@ impl Selector<'_> {
                 return self.define_field(value, Field { dword, byte, rest: Rest::Unknown });
             }
         }
-        let signed =
-            self.shape.sole_user(value).is_some_and(|user| matches!(self.body[user].op, Op::SExt | Op::SiToFp));
-        let width = if self.body.ty(value).bits() == 8 { Width::Byte(signed) } else { Width::Short(signed) };
+        let (width, rest) = self.narrow_width(value);
         let dword = self.access(opcodes::load(unit, width), address, data, memory)[0];
-        self.define_field(value, Field { dword, byte: 0, rest: if signed { Rest::Signs } else { Rest::Zeros } });
+        self.define_field(value, Field { dword, byte: 0, rest });
+    }
+
+    /// How to load 8 or 16 bits, and what then lies above them.
+    fn narrow_width(&self, loaded: Value) -> (Width, Rest) {
+        let signed =
+            self.shape.sole_user(loaded).is_some_and(|user| matches!(self.body[user].op, Op::SExt | Op::SiToFp));
+        let width = if self.body.ty(loaded).bits() == 8 { Width::Byte(signed) } else { Width::Short(signed) };
+        (width, if signed { Rest::Signs } else { Rest::Zeros })
     }
 
     /// If two loads of 16 bits serve only to make a pair, they can fill one register between them. Gives whether this
@@ -295,12 +305,12 @@ impl Selector<'_> {
         let (ty, mut dwords) = (self.body.ty(value), Args::new());
         (matches!(ty.bits(), 8 | 16) || whole_dwords(ty).is_some()).then_some(())?;
         while let left @ 1.. = ty.dwords() - dwords.len() as u32 {
-            let (base, variable, offset) = self.scalar_address(self.body.operand(value, 0), 4 * dwords.len() as u32);
+            let (base, variable, offset) = self.scalar_address(self.body.operand(value, 0), 4 * dwords.len() as u32, 4);
             dwords.extend(self.scalar_load(
                 base,
                 variable,
                 offset,
-                (1 << left.ilog2()).min(WIDEST_SCALAR_LOAD),
+                Width::Dwords((1 << left.ilog2()).min(WIDEST_SCALAR_LOAD)),
                 memory,
             ));
         }
@@ -308,13 +318,23 @@ impl Selector<'_> {
         Some(())
     }
 
-    /// Loads `dwords`, a power of two.
-    pub fn scalar_load(&mut self, base: Src, variable: Option<Arg>, offset: i32, dwords: u32, memory: Memory) -> Args {
+    fn select_narrow_scalar_load(&mut self, value: Value, memory: Memory) -> Option<()> {
+        let (base, variable, offset) =
+            self.scalar_address(self.body.operand(value, 0), 0, self.body.ty(value).bits() / 8);
+        let (width, rest) = self.narrow_width(value);
+        let dword = self.scalar_load(base, variable, offset, width, memory)[0];
+        self.define_field(value, Field { dword, byte: 0, rest });
+        Some(())
+    }
+
+    /// A width in dwords is a power of two.
+    pub fn scalar_load(&mut self, base: Src, variable: Option<Arg>, offset: i32, width: Width, memory: Memory) -> Args {
         let base = if base.len() == 1 { Src::pair(base.low(), Arg::Const(0)) } else { base };
         let (base, variable) =
             (self.out.tuple(base.args(), Bank::Scalar), self.out.tuple(variable.as_slice(), Bank::Scalar));
-        let result = self.out.new_regs(Bank::Scalar, dwords as usize);
-        let mut inst = self.out.begin(opcodes::load(Unit::ScalarMemory, Width::Dwords(dwords as usize)));
+        let op = opcodes::load(Unit::ScalarMemory, width);
+        let (result, mut inst) =
+            (self.out.new_regs(Bank::Scalar, self.out.target.def_dwords(op, 0).into()), self.out.begin(op));
         (inst.mods.imm, inst.memory) = (offset, Memory { nontemporal: false, ..memory });
         self.out.add(&mut inst, Slot::Def(0), &result);
         self.out.add(&mut inst, Slot::Src(0), &base);

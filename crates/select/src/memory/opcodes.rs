@@ -73,6 +73,7 @@ fn row_of(unit: Unit) -> usize {
 pub fn load(unit: Unit, width: Width) -> Hw {
     match (unit, width) {
         (Unit::ScalarMemory, Width::Dwords(count)) => SCALAR_LOADS[count.ilog2() as usize],
+        (Unit::ScalarMemory, _) => [Hw::S_LOAD_U8, Hw::S_LOAD_I8, Hw::S_LOAD_U16, Hw::S_LOAD_I16][width.column()],
         _ => LOADS[row_of(unit)][width.column()],
     }
 }
@@ -168,7 +169,8 @@ pub fn atomic(op: AtomicOp, ty: Type, unit: Unit, returns: bool) -> Option<Hw> {
         (FMin, Kind::Double, 64) => row!(GLOBAL_ATOMIC_MIN_F64 FLAT_ATOMIC_MIN_F64 BUFFER_ATOMIC_MIN_F64 DS_MIN_F64 DS_MIN_RTN_F64),
         (FAdd, Kind::Half, 32) => row!(GLOBAL_ATOMIC_PK_ADD_F16 FLAT_ATOMIC_PK_ADD_F16 BUFFER_ATOMIC_PK_ADD_F16 DS_PK_ADD_F16 DS_PK_ADD_RTN_F16),
         (FAdd, Kind::BFloat, 32) => row!(GLOBAL_ATOMIC_PK_ADD_BF16 FLAT_ATOMIC_PK_ADD_BF16 BUFFER_ATOMIC_PK_ADD_BF16 DS_PK_ADD_BF16 DS_PK_ADD_RTN_BF16),
-        (USubSat, _, 32) => row!(GLOBAL_ATOMIC_CSUB_U32 _ BUFFER_ATOMIC_CSUB_U32 _ _),
+        (USubSat, _, 32) => row!(GLOBAL_ATOMIC_CSUB_U32 FLAT_ATOMIC_CSUB_U32 BUFFER_ATOMIC_CSUB_U32 DS_CSUB_U32 DS_CSUB_RTN_U32),
+        (USubCond, _, 32) => row!(GLOBAL_ATOMIC_COND_SUB_U32 FLAT_ATOMIC_COND_SUB_U32 BUFFER_ATOMIC_COND_SUB_U32 DS_COND_SUB_U32 DS_COND_SUB_RTN_U32),
         _ => return None,
     };
     pick(row, unit, returns)

@@ -1,7 +1,7 @@
 //! Floating point, one value at a time. Negation and absolute value ride on their users as source modifiers.
 
 use wavelift_ir::{Denormals, Flags, FloatTest, Intrinsic, Kind, Op, Value};
-use wavelift_isa::Op as Hw;
+use wavelift_isa::{Feature, Op as Hw};
 use wavelift_mir::Arg;
 
 use super::truth::by_width;
@@ -40,7 +40,7 @@ pub fn direct_opcodes(intrinsic: Intrinsic) -> Option<&'static [Hw]> {
         HwLog => &[Hw::V_LOG_F16, Hw::V_LOG_F32],
         HwSin => &[Hw::V_SIN_F16, Hw::V_SIN_F32],
         HwCos => &[Hw::V_COS_F16, Hw::V_COS_F32],
-        FmadFtz => &[Hw::V_MAD_F16],
+        FmadFtz => &[Hw::V_MAD_F16, Hw::V_MAD_F32],
         Fmed3 => &[Hw::V_MED3_F16, Hw::V_MED3_F32],
         DivFixup => &[Hw::V_DIV_FIXUP_F16, Hw::V_DIV_FIXUP_F32, Hw::V_DIV_FIXUP_F64],
         Class => &[Hw::V_CMP_CLASS_F16, Hw::V_CMP_CLASS_F32, Hw::V_CMP_CLASS_F64],
@@ -188,7 +188,8 @@ impl Selector<'_> {
     }
 
     pub fn needs_quieting(&self, user: Value, operand: Value) -> bool {
-        let is_ieee = self.kernel.function.attributes.ieee_mode.unwrap_or(true);
+        let is_ieee =
+            self.kernel.function.attributes.ieee_mode.unwrap_or(true) && !self.out.target.has(Feature::FIXED_NAN_RULES);
         is_ieee && !self.body[user].flags.contains(Flags::NNAN) && !self.is_quiet(operand, 3)
     }
 

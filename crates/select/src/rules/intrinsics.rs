@@ -2,6 +2,7 @@
 
 use smallvec::SmallVec;
 use wavelift_ir::{AddressSpace, Intrinsic, Op, Type, Value};
+use wavelift_isa::syntax::byte_selects;
 use wavelift_isa::{Accepts, Feature, Op as Hw, Select};
 use wavelift_mir::{Arg, Bank, InstFlags, Opcode};
 
@@ -11,6 +12,7 @@ use super::float::direct_opcodes;
 use crate::emit::{Extras, Src};
 use crate::selector::{Field, Rest, Selector};
 
+const WORKGROUP_BARRIER: i32 = -1;
 const TRAP: i32 = 2;
 const DEBUG_TRAP: i32 = 3;
 const MESSAGE_INTERRUPT: i32 = 1;
@@ -68,6 +70,10 @@ fn plain_opcode(intrinsic: Intrinsic) -> Option<Hw> {
         Udot4 => Hw::V_DOT4_U32_U8,
         Sdot8 => Hw::V_DOT8_I32_I4,
         Udot8 => Hw::V_DOT8_U32_U4,
+        Dot4F32Fp8Fp8 => Hw::V_DOT4_F32_FP8_FP8,
+        Dot4F32Fp8Bf8 => Hw::V_DOT4_F32_FP8_BF8,
+        Dot4F32Bf8Fp8 => Hw::V_DOT4_F32_BF8_FP8,
+        Dot4F32Bf8Bf8 => Hw::V_DOT4_F32_BF8_BF8,
         _ => return None,
     })
 }
@@ -76,7 +82,6 @@ fn plain_opcode(intrinsic: Intrinsic) -> Option<Hw> {
 fn control_opcode(intrinsic: Intrinsic) -> Option<Hw> {
     use Intrinsic::*;
     Some(match intrinsic {
-        SBarrier => Hw::S_BARRIER,
         Endpgm => Hw::S_ENDPGM,
         SSethalt => Hw::S_SETHALT,
         SWaitcnt => Hw::S_WAITCNT,
@@ -85,6 +90,15 @@ fn control_opcode(intrinsic: Intrinsic) -> Option<Hw> {
         SDecperflevel => Hw::S_DECPERFLEVEL,
         SNop => Hw::S_NOP,
         SSetprio => Hw::S_SETPRIO,
+        BufferWbinvl1 => Hw::BUFFER_WBINVL1,
+        BufferWbinvl1Vol => Hw::BUFFER_WBINVL1_VOL,
+        SWaitLoadcnt => Hw::S_WAIT_LOADCNT,
+        SWaitStorecnt => Hw::S_WAIT_STORECNT,
+        SWaitDscnt => Hw::S_WAIT_DSCNT,
+        SWaitKmcnt => Hw::S_WAIT_KMCNT,
+        SWaitExpcnt => Hw::S_WAIT_EXPCNT,
+        SWaitSamplecnt => Hw::S_WAIT_SAMPLECNT,
+        SWaitBvhcnt => Hw::S_WAIT_BVHCNT,
         SDcacheInv => Hw::S_DCACHE_INV,
         SDcacheInvVol => Hw::S_DCACHE_INV_VOL,
         SDcacheWb => Hw::S_DCACHE_WB,
@@ -243,6 +257,11 @@ impl Selector<'_> {
                 self.out.valu_with(op, &[first, second], Extras { op_sel: byte << 2, old, ..Extras::default() }).0,
             );
         }
+        if !self.out.target.has(Feature::SDWA) {
+            let op_sel = byte_selects(self.out.target, op).map_or(0, |bytes| bytes[usize::from(byte)]);
+            let source = Src { high: bits == 16 && byte == 2, ..self.out.source_in(first, Bank::Vector) };
+            return Some(self.out.valu_with(op, &[source], Extras { op_sel, ..Extras::default() }).0);
+        }
         let part = selector_of(Field { byte, ..first.low().into() }, bits).unwrap_or(Select::Dword);
         Some(self.out.valu_with(op, &[first], Extras::selecting(part, false)).0)
     }
@@ -251,9 +270,11 @@ impl Selector<'_> {
         use Intrinsic::*;
         let (operands, imm) = (self.body.operands(value), self.immediate(value, 0).unwrap_or(0) as i32);
         match intrinsic {
-            // A workgroup of one wave has nothing to wait for.
-            SBarrier if self.kernel.function.attributes.max_work_group_size() <= self.out.target.wave_size() => {
-                self.schedule_barrier(ALU_MAY_CROSS);
+            SBarrier => self.barrier(&[SBarrierSignal, SBarrierWait]),
+            SBarrierSignal | SBarrierWait => {
+                (imm as i16 == WORKGROUP_BARRIER as i16 && self.out.target.supports(Hw::S_BARRIER_SIGNAL))
+                    .then_some(())?;
+                self.barrier(&[intrinsic]);
             }
             _ if let Some(op) = control_opcode(intrinsic) => self.out.control(op, imm & 0xffff),
             _ if let Some(ops) = scalar_opcodes(intrinsic) => {
@@ -286,6 +307,22 @@ impl Selector<'_> {
             _ => return None,
         }
         Some(())
+    }
+
+    /// The workgroup's barrier, or where it has two halves those that are asked for.
+    fn barrier(&mut self, halves: &[Intrinsic]) {
+        // A workgroup of one wave has nothing to wait for.
+        if self.kernel.function.attributes.max_work_group_size() <= self.out.target.wave_size() {
+            return self.schedule_barrier(ALU_MAY_CROSS);
+        } else if self.out.target.supports(Hw::S_BARRIER) {
+            return self.out.control(Hw::S_BARRIER, 0);
+        }
+        if halves.contains(&Intrinsic::SBarrierSignal) {
+            self.scalar_with_immediate(Hw::S_BARRIER_SIGNAL, Some((WORKGROUP_BARRIER as u32).into()), 0);
+        }
+        if halves.contains(&Intrinsic::SBarrierWait) {
+            self.out.control(Hw::S_BARRIER_WAIT, WORKGROUP_BARRIER & 0xffff);
+        }
     }
 
     fn schedule_barrier(&mut self, may_cross: i32) {

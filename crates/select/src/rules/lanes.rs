@@ -27,11 +27,13 @@ impl Selector<'_> {
             Permlane32Swap => self.swap_lanes(value, Hw::V_PERMLANE32_SWAP_B32)?,
             DsBpermute | DsPermute | DsSwizzle => Args::from_elem(self.through_lds_unit(value, intrinsic)?, 1),
             Readfirstlane | Readlane | Writelane | UpdateDpp | MovDpp | MovDpp8 | Permlane16 | Permlanex16
-            | Permlane64
+            | Permlane16Var | Permlanex16Var | Permlane64
                 if self.body.ty(value) != Type::I1 =>
             {
                 let (source, old) = match intrinsic {
-                    UpdateDpp | Permlane16 | Permlanex16 => (operands[1], Some(operands[0])),
+                    UpdateDpp | Permlane16 | Permlanex16 | Permlane16Var | Permlanex16Var => {
+                        (operands[1], Some(operands[0]))
+                    }
                     Writelane => (operands[0], Some(operands[2])),
                     _ => (operands[0], None),
                 };
@@ -98,6 +100,11 @@ impl Selector<'_> {
                 // With both bits set every active lane is written.
                 extras.old = extras.old.filter(|_| extras.op_sel & 1 == 0);
                 (if intrinsic == Permlane16 { Hw::V_PERMLANE16_B32 } else { Hw::V_PERMLANEX16_B32 }, &{ srcs })
+            }
+            Permlane16Var | Permlanex16Var => {
+                extras.op_sel = (self.immediate(value, 3)? | self.immediate(value, 4)? << 1) as u8;
+                let op = if intrinsic == Permlane16Var { Hw::V_PERMLANE16_VAR_B32 } else { Hw::V_PERMLANEX16_VAR_B32 };
+                (op, &[source.into(), self.src(self.body.operand(value, 2))])
             }
             MovDpp8 => {
                 let [first, second, third, _] =

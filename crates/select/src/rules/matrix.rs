@@ -1,7 +1,7 @@
 //! Matrix instructions: MFMA, its sparse kin, and WMMA.
 
 use wavelift_ir::{Intrinsic, Type, Value};
-use wavelift_isa::{Extension, Flags, Inst, Op as Hw, Operand, Traits};
+use wavelift_isa::{Extension, Feature, Flags, Inst, Op as Hw, Operand, Traits};
 use wavelift_mir::{Arg, Bank, Slot};
 
 use super::Rule;
@@ -27,6 +27,11 @@ fn opcode(intrinsic: Intrinsic, is_scaled: bool) -> Option<Hw> {
         MfmaF324x4x4f16 => Hw::V_MFMA_F32_4X4X4_16B_F16,
         MfmaF3232x32x8f16 => Hw::V_MFMA_F32_32X32X8_F16,
         MfmaF3216x16x16f16 => Hw::V_MFMA_F32_16X16X16_F16,
+        MfmaF3232x32x2bf16 => Hw::V_MFMA_F32_32X32X2_2B_BF16,
+        MfmaF3216x16x2bf16 => Hw::V_MFMA_F32_16X16X2_4B_BF16,
+        MfmaF324x4x2bf16 => Hw::V_MFMA_F32_4X4X2_16B_BF16,
+        MfmaF3232x32x4bf16 => Hw::V_MFMA_F32_32X32X4_BF16,
+        MfmaF3216x16x8bf16 => Hw::V_MFMA_F32_16X16X8_BF16,
         MfmaF3232x32x4bf161k => Hw::V_MFMA_F32_32X32X4_2B_BF16,
         MfmaF3216x16x4bf161k => Hw::V_MFMA_F32_16X16X4_4B_BF16,
         MfmaF324x4x4bf161k => Hw::V_MFMA_F32_4X4X4_16B_BF16,
@@ -45,6 +50,8 @@ fn opcode(intrinsic: Intrinsic, is_scaled: bool) -> Option<Hw> {
         MfmaI3232x32x4i8 => Hw::V_MFMA_I32_32X32X4_2B_I8,
         MfmaI3216x16x4i8 => Hw::V_MFMA_I32_16X16X4_4B_I8,
         MfmaI324x4x4i8 => Hw::V_MFMA_I32_4X4X4_16B_I8,
+        MfmaI3232x32x8i8 => Hw::V_MFMA_I32_32X32X8_I8,
+        MfmaI3216x16x16i8 => Hw::V_MFMA_I32_16X16X16_I8,
         MfmaI3216x16x32I8 => Hw::V_MFMA_I32_16X16X32_I8,
         MfmaI3232x32x16I8 => Hw::V_MFMA_I32_32X32X16_I8,
         MfmaF3216x16x32F16 => Hw::V_MFMA_F32_16X16X32_F16,
@@ -85,17 +92,55 @@ fn opcode(intrinsic: Intrinsic, is_scaled: bool) -> Option<Hw> {
     })
 }
 
+/// With [`Feature::SPREAD_FACTORS`].
+fn spread_opcode(intrinsic: Intrinsic) -> Option<Hw> {
+    use Intrinsic::*;
+    Some(match intrinsic {
+        WmmaF3216x16x16F16 => Hw::V_WMMA2_F32_16X16X16_F16,
+        WmmaF3216x16x16Bf16 => Hw::V_WMMA2_F32_16X16X16_BF16,
+        WmmaF1616x16x16F16 => Hw::V_WMMA2_F16_16X16X16_F16,
+        WmmaBf1616x16x16Bf16 => Hw::V_WMMA2_BF16_16X16X16_BF16,
+        WmmaF3216x16x16Fp8Fp8 => Hw::V_WMMA2_F32_16X16X16_FP8_FP8,
+        WmmaF3216x16x16Fp8Bf8 => Hw::V_WMMA2_F32_16X16X16_FP8_BF8,
+        WmmaF3216x16x16Bf8Fp8 => Hw::V_WMMA2_F32_16X16X16_BF8_FP8,
+        WmmaF3216x16x16Bf8Bf8 => Hw::V_WMMA2_F32_16X16X16_BF8_BF8,
+        WmmaI3216x16x16Iu8 => Hw::V_WMMA2_I32_16X16X16_IU8,
+        WmmaI3216x16x16Iu4 => Hw::V_WMMA2_I32_16X16X16_IU4,
+        WmmaI3216x16x32Iu4 => Hw::V_WMMA2_I32_16X16X32_IU4,
+        SwmmacF3216x16x32F16 => Hw::V_SWMMAC_F32_16X16X32_F16,
+        SwmmacF3216x16x32Bf16 => Hw::V_SWMMAC_F32_16X16X32_BF16,
+        SwmmacF1616x16x32F16 => Hw::V_SWMMAC_F16_16X16X32_F16,
+        SwmmacBf1616x16x32Bf16 => Hw::V_SWMMAC_BF16_16X16X32_BF16,
+        SwmmacF3216x16x32Fp8Fp8 => Hw::V_SWMMAC_F32_16X16X32_FP8_FP8,
+        SwmmacF3216x16x32Fp8Bf8 => Hw::V_SWMMAC_F32_16X16X32_FP8_BF8,
+        SwmmacF3216x16x32Bf8Fp8 => Hw::V_SWMMAC_F32_16X16X32_BF8_FP8,
+        SwmmacF3216x16x32Bf8Bf8 => Hw::V_SWMMAC_F32_16X16X32_BF8_BF8,
+        SwmmacI3216x16x32Iu8 => Hw::V_SWMMAC_I32_16X16X32_IU8,
+        SwmmacI3216x16x32Iu4 => Hw::V_SWMMAC_I32_16X16X32_IU4,
+        SwmmacI3216x16x64Iu4 => Hw::V_SWMMAC_I32_16X16X64_IU4,
+        _ => return None,
+    })
+}
+
 impl Selector<'_> {
     pub fn select_matrix(&mut self, value: Value, intrinsic: Intrinsic) -> Rule {
         // As in LLVM, two scales that are the constant zero ask for no scaling.
         let is_scaled = SCALES.iter().any(|&index| self.immediate(value, index) != Some(0));
-        let op = opcode(intrinsic, is_scaled).filter(|&op| self.out.target.supports(op))?;
+        let is_spread = self.out.target.has(Feature::SPREAD_FACTORS);
+        let op = if is_spread { spread_opcode(intrinsic) } else { opcode(intrinsic, is_scaled) };
+        let op = op.filter(|&op| self.out.target.supports(op))?;
         let operands = self.body.operands(value);
         let mut mods = wavelift_isa::Modifiers::plain(op);
         let flag = |index| self.immediate(value, index).map(|bits| bits as u8);
         let is_sparse = op.info().tied.is_some();
         // The operands that are the instruction's sources, in its order.
         let sources: &[usize] = match operands.len() {
+            4 if is_sparse => &[0, 1, 3, 2],
+            7 if is_sparse => {
+                mods.neg = flag(0)? | flag(2)? << 1;
+                mods.flags.set(Flags::CLAMP, flag(6)? == 1);
+                &[1, 3, 5, 4]
+            }
             _ if is_sparse => {
                 mods.extension = Extension::Mfma { cbsz: flag(4)? & 7, abid: flag(5)? & 15, blgp: 0 };
                 &[0, 1, 3, 2]
@@ -119,6 +164,7 @@ impl Selector<'_> {
             }
             _ => {
                 mods.op_sel = flag(3).unwrap_or(0) * HIGH_ACCUMULATOR;
+                (mods.op_sel == 0 || !is_spread).then_some(())?;
                 &[0, 1, 2]
             }
         };
@@ -129,7 +175,7 @@ impl Selector<'_> {
         (result.len() == self.body.ty(value).dwords() as usize).then_some(())?;
         let mut srcs = smallvec::SmallVec::<[Args; 4]>::new();
         for (index, &operand) in sources.iter().enumerate() {
-            let mut dwords = self.stored(operands[operand]);
+            let mut dwords = self.dwords(operands[operand]);
             let wanted = self.out.target.src_dwords(&Inst { mods, ..Inst::new(op) }, index).into();
             if op.is(Traits::CHOOSES_FORMATS) {
                 // A factor may be given in more dwords than its format takes.

@@ -9,11 +9,13 @@ mod lanes;
 mod matrix;
 mod mixed;
 mod packed;
+mod scalar_float;
 mod scaled;
 mod truth;
 mod wide;
 
 use wavelift_ir::{Error, Op, Type, Value};
+use wavelift_isa::Feature;
 
 use crate::selector::Selector;
 
@@ -27,6 +29,7 @@ impl Selector<'_> {
         let selected = match inst.op {
             // Variables have their addresses from the start.
             Op::Alloca { .. } => Some(()),
+            _ if self.out.target.has(Feature::SCALAR_FLOATS) && self.select_scalar_float(value).is_some() => Some(()),
             Op::Load(_) | Op::Store(_) | Op::AtomicRmw(..) | Op::CmpXchg(_) | Op::Fence(_) => self.select_memory(value),
             Op::Intrinsic(intrinsic) if !intrinsic.is_elementwise() => self.select_intrinsic(value, intrinsic),
             Op::ICmp(test) => self.select_icmp(value, test),

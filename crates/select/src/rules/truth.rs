@@ -92,7 +92,11 @@ impl Selector<'_> {
 
     /// The scalar instruction that does the comparison, if there is one.
     fn scalar_comparison(&mut self, condition: Value) -> Option<(Hw, Src, Src)> {
-        let (Op::ICmp(test), &[a, b]) = (self.body[condition].op, self.body.operands(condition)) else { return None };
+        let (test, a, b) = match (self.body[condition].op, self.body.operands(condition)) {
+            (Op::ICmp(test), &[a, b]) => (test, a, b),
+            (Op::FCmp(test), &[a, b]) => return self.scalar_float_comparison(test, a, b),
+            _ => return None,
+        };
         if self.in_vgprs(a) || self.in_vgprs(b) || !(8..=64).contains(&self.body.ty(a).bits()) {
             return None;
         }
@@ -166,6 +170,10 @@ impl Selector<'_> {
         match test {
             FloatTest::FALSE | FloatTest::TRUE => {
                 self.define(value, self.out.constant_mask(test == FloatTest::TRUE).args())
+            }
+            _ if self.scalar_comparison(value).is_some() => {
+                let mask = self.scalar_choice(value, self.out.constant_mask(true), self.out.constant_mask(false));
+                self.define_mask(value, mask, Rest::Signs);
             }
             _ => {
                 let mask = self.compare_floats(test, self.body.operand(value, 0), self.body.operand(value, 1))?;

@@ -95,6 +95,10 @@ impl Selector<'_> {
 
     fn with_carry(&mut self, scalar: [Hw; 2], [first, second]: [Hw; 2], a: Src, b: Src) -> Src {
         if !self.out.any_vector(a.args()) && !self.out.any_vector(b.args()) {
+            let whole = if scalar[0] == Hw::S_ADD_U32 { Hw::S_ADD_NC_U64 } else { Hw::S_SUB_NC_U64 };
+            if self.out.target.supports(whole) && self.is_whole(a) && self.is_whole(b) {
+                return self.out.salu_wide(whole, &[a, b]);
+            }
             return self.out.salu_with_carry(scalar, a, b);
         }
         let extras = Extras { wants_carry: true, ..Extras::default() };
@@ -113,6 +117,11 @@ impl Selector<'_> {
     /// `a * b + addend`. The addend is zero if the factors are scalar.
     fn product(&mut self, a: Value, b: Value, addend: Src) -> Src {
         let (x, y, widening) = (self.src(a), self.src(b), self.widening_multiply(a, b));
+        let is_scalar =
+            |this: &Self| !this.out.any_vector(&[x.args(), y.args()].concat()) && addend.constant() == Some(0);
+        if self.out.target.supports(Hw::S_MUL_U64) && widening.is_none() && is_scalar(self) {
+            return self.out.salu_wide(Hw::S_MUL_U64, &[x, y]);
+        }
         let whole = if self.out.any_vector(&[x.low(), y.low()]) || addend.constant() != Some(0) {
             self.out.valu_wide(widening.unwrap_or(Hw::V_MAD_U64_U32), &[x.low().into(), y.low().into(), addend])
         } else {

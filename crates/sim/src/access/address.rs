@@ -1,10 +1,10 @@
 //! Works out each lane's address, in the flat address space, and how much of a buffer access is within range.
 
-use wavelift_isa::{Feature, Flags, Inst, Operand, Unit};
+use wavelift_isa::{Feature, Flags, Inst, Operand, Target, Unit};
 
 use crate::Cause;
 use crate::fault::forbid;
-use crate::memory::{PRIVATE_BASE, SHARED_BASE};
+use crate::memory::{PRIVATE_BASE, SCRATCH_BACKING, SHARED_BASE, WINDOW_BITS};
 use crate::program::Machine;
 use crate::wave::{LANES, Lanes, Row, Scalar, Wave, active_lanes, mask_of};
 
@@ -111,6 +111,12 @@ impl Addressing {
             }
             Addressing::Buffer { resource, index, offset: offsets, scalar_offset } => {
                 let resource = Resource::at(wave, resource);
+                if resource.base >> WINDOW_BITS == SCRATCH_BACKING >> WINDOW_BITS {
+                    let frame = resource.frame(wave, wave.scalar(scalar_offset) as u32)?;
+                    forbid(bytes > 4 || index.is_some(), "the scratch resource has elements of a dword, and no index")?;
+                    out.set(PRIVATE_BASE + frame, read(offsets), offset as u32);
+                    return Ok(());
+                }
                 let request =
                     Request { has_index: index.is_some(), scalar_offset: wave.scalar(scalar_offset) as u32, bytes };
                 let (mut indices, mut offsets) = (*read(index), *read(offsets));
@@ -155,17 +161,41 @@ pub struct Resource {
     range_check: Option<u32>,
 }
 
+/// The resource that a driver gives for scratch: swizzled dwords, with the lane as the index and no range check.
+pub fn scratch_resource(target: &Target) -> [u32; 4] {
+    let unchecked = if target.has(Feature::RANGE_CHECKS_SCALAR_OFFSET) { 2 << 28 } else { 0 };
+    let control = unchecked | 1 << 23 | (target.wave_size().ilog2() - 3) << 21;
+    [SCRATCH_BACKING as u32, 1 << 31 | (SCRATCH_BACKING >> 32) as u32, u32::MAX, control]
+}
+
 impl Resource {
+    /// Where in each lane's scratch the scratch resource starts, with `scalar_offset` bytes of the whole wave's added.
+    fn frame(&self, wave: &Wave, scalar_offset: u32) -> Result<u64, Cause> {
+        let (lanes, start) = (wave.lanes() as u64, self.base + u64::from(scalar_offset));
+        let is_swizzled = self.adds_lane && self.swizzle == Some((4, lanes as u32));
+        let bytes = start.checked_sub(wave.scratch_address).filter(|bytes| is_swizzled && bytes % (4 * lanes) == 0);
+        Ok(bytes.ok_or(Cause::Illegal("the scratch resource does not lead to this wave's scratch"))? / lanes)
+    }
+
     pub fn at(wave: &Wave, first: usize) -> Resource {
         let [low, high, records, control] = std::array::from_fn(|index| wave.sgprs[first + index]);
         let is_rdna = wave.machine.target.has(Feature::RANGE_CHECKS_SCALAR_OFFSET);
-        let element = if is_rdna { [0, 4, 8, 16][(high >> 30) as usize] } else { high >> 31 << 2 };
+        let element = if wave.machine.target.has(Feature::SWIZZLE_SIZES) {
+            [0, 4, 8, 16][(high >> 30) as usize]
+        } else {
+            high >> 31 << 2
+        };
         let (adds_lane, format) =
             (control >> 23 & 1 == 1, if is_rdna { control >> 12 & 0x3F } else { control >> 15 & 0xF });
+        let scale = if wave.machine.target.has(Feature::TEMPORAL_HINTS) {
+            [1, 4, 8, 32][control as usize >> 18 & 3]
+        } else {
+            1
+        };
         Resource {
             base: u64::from(high & 0xFFFF) << 32 | u64::from(low),
             // On CDNA, a buffer that adds the lane takes the format's bits for a longer stride.
-            stride: high >> 16 & 0x3FFF | if adds_lane && !is_rdna { format << 14 } else { 0 },
+            stride: (high >> 16 & 0x3FFF | if adds_lane && !is_rdna { format << 14 } else { 0 }) * scale,
             records,
             swizzle: (element > 0).then_some((element, 8 << (control >> 21 & 3))),
             adds_lane,

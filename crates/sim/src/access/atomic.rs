@@ -90,6 +90,7 @@ impl Atomic {
             ["sub", _] => |x| x.old.wrapping_sub(x.first),
             ["rsub", _] => |x| x.first.wrapping_sub(x.old),
             ["csub", _] => |x| x.old.saturating_sub(x.first),
+            ["cond", "sub", _] => |x| x.old.checked_sub(x.first).unwrap_or(x.old),
             ["inc", _] => |x| if x.old >= x.first { 0 } else { x.old + 1 },
             ["dec", _] => |x| if x.old == 0 || x.old > x.first { x.first } else { x.old - 1 },
             ["wrap", _] => |x| x.old.checked_sub(x.first).unwrap_or(x.old.wrapping_add(x.second)),

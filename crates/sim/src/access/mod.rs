@@ -12,8 +12,9 @@ mod transpose;
 use std::ops::Range;
 
 use multiversion::multiversion;
-use wavelift_isa::{Feature, Flags, Inst, Op, Operand, Setting, Traits, Unit};
+use wavelift_isa::{Feature, Flags, Inst, Op, Operand, Setting, Target, Traits, Unit};
 
+pub use self::address::scratch_resource;
 use self::address::{Addresses, Addressing};
 use self::atomic::Atomic;
 use self::transfer::{Data, Reach, Touched, Work};
@@ -37,7 +38,9 @@ pub fn prepare(machine: &Machine, inst: &Inst) -> Result<Action, Cause> {
         op if op.is(Traits::CROSS_LANE) && !op.is(Traits::LOAD) => vector::permute_through_lds(machine, inst)?,
         // There are no caches here.
         Op::BUFFER_GL0_INV | Op::BUFFER_GL1_INV => nothing(),
-        Op::BUFFER_INV | Op::BUFFER_WBL2 => only_counted(Queue::Vector),
+        Op::BUFFER_INVL2 | Op::BUFFER_WBINVL1 | Op::BUFFER_WBINVL1_VOL => nothing(),
+        Op::BUFFER_INV | Op::BUFFER_WBL2 | Op::GLOBAL_INV => only_counted(Queue::Vector),
+        Op::GLOBAL_WB | Op::GLOBAL_WBINV => only_counted(Queue::Stores),
         Op::DS_NOP => only_counted(Queue::Lds),
         Op::DS_APPEND | Op::DS_CONSUME => append(machine, inst)?,
         _ => {
@@ -105,6 +108,15 @@ struct Access {
     result_slots: Option<Range<Slot>>,
 }
 
+/// The cache bit with which a load sees what other compute units store.
+fn coherent_flag(target: &Target, op: Op) -> Flags {
+    match () {
+        _ if target.has(Feature::TEMPORAL_HINTS) => Flags::DEVICE_SCOPE,
+        _ if target.has(Feature::SCOPE_BITS) && op.unit() != Unit::ScalarMemory => Flags::SC1,
+        _ => Flags::GLC,
+    }
+}
+
 fn has_word(op: Op, wanted: &str) -> bool {
     op.name().split('_').any(|word| word == wanted)
 }
@@ -113,8 +125,8 @@ fn has_word(op: Op, wanted: &str) -> bool {
 fn data_type(op: Op) -> Option<(u32, bool)> {
     let parse =
         |word: &str| Some((word.strip_prefix(['b', 'u', 'i', 'f'])?.parse::<u32>().ok()? / 8, word.starts_with('i')));
-    // A transposing load's name ends with the size of an element.
-    let name = op.name().split("_tr_").next()?;
+    // The name of a transposing load from LDS ends with the size of an element.
+    let name = if op.unit() == Unit::Lds { op.name().split("_tr_").next()? } else { op.name() };
     if has_word(op, "pk") { Some((4, false)) } else { name.rsplit('_').find_map(parse) }
 }
 
@@ -157,7 +169,7 @@ impl Access {
             Setting::Any => OtherHalf::Unknown,
             Setting::Off | Setting::Unsupported => OtherHalf::Kept,
         };
-        let scope = if target.has(Feature::SCOPE_BITS) { Flags::SC1 } else { Flags::GLC };
+        let scope = coherent_flag(target, op);
         let is_global = !matches!(op.unit(), Unit::Lds | Unit::Scratch);
         Ok(Access {
             unit: op.unit(),
@@ -277,10 +289,10 @@ impl Access {
         let counts_on_both = self.unit == Unit::Flat && target.has(Feature::ORDERED_MEMORY_MODE);
         let queues = [(vector_queue, uses_memory), (Queue::Lds, uses_lds)];
         if let Some(slots) = &self.result_slots {
-            let overtaken = queues
-                .iter()
-                .filter(|(_, used)| *used)
-                .find_map(|&(queue, _)| wave.scoreboard.overtaken(queue, slots.clone()));
+            let is_unordered = target.has(Feature::UNORDERED_LOAD_RESULTS) && uses_memory && self.half.is_none();
+            let overtaken = queues.iter().filter(|(_, used)| *used).find_map(|&(queue, _)| {
+                wave.scoreboard.overtaken(if is_unordered { Queue::Unordered } else { queue }, slots.clone())
+            });
             overtaken.map_or(Ok(()), |slot| Err(wave.missing_wait(slot)))?;
         }
         for (queue, used) in queues.into_iter().filter(|&(_, used)| used || counts_on_both) {

@@ -61,12 +61,14 @@ impl Reach<'_, '_> {
     }
 
     fn region(&self, lane: usize, address: u64, touched: &mut Touched) -> Result<&Region, Cause> {
-        let is_in =
-            |unit: Unit, aperture: u64| self.unit == unit || self.unit == Unit::Flat && address >> 32 == aperture >> 32;
+        let is_in = |unit: Unit, aperture: u64| {
+            self.unit == unit || matches!(self.unit, Unit::Flat | Unit::Buffer) && address >> 32 == aperture >> 32
+        };
         if is_in(Unit::Lds, SHARED_BASE) {
             touched.lds = true;
             Ok(self.context.lds)
         } else if is_in(Unit::Scratch, PRIVATE_BASE) {
+            forbid(self.unit != Unit::Buffer && !self.wave.has_flat_scratch(), "the flat scratch base is not set up")?;
             touched.scratch = true;
             Ok(&self.wave.scratch)
         } else {

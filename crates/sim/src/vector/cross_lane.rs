@@ -155,6 +155,14 @@ pub fn prepare(machine: &Machine, inst: &Inst) -> Result<Action, Cause> {
             };
             simple(move |wave| bounds.permute(wave, to, from, source))
         }
+        Op::V_PERMLANE16_VAR_B32 | Op::V_PERMLANEX16_VAR_B32 => {
+            let (from, to, selects) = (from()?, to()?, machine.row(inst.srcs[1])?);
+            let bounds = Bounds { fetch_inactive: inst.mods.op_sel & 1 != 0, zero: inst.mods.op_sel & 2 != 0 };
+            let other_row = if inst.op == Op::V_PERMLANEX16_VAR_B32 { 16 } else { 0 };
+            let source =
+                move |wave: &Wave, lane: usize| (lane & !15 ^ other_row) | wave.row(selects)[lane] as usize & 15;
+            simple(move |wave| bounds.permute(wave, to, from, source))
+        }
         Op::V_PERMLANE16_SWAP_B32 | Op::V_PERMLANE32_SWAP_B32 => {
             let (first, second) = (to()?, from()?);
             let bounds = Bounds { fetch_inactive: inst.mods.op_sel & 1 != 0, zero: inst.mods.op_sel & 2 != 0 };
@@ -201,8 +209,9 @@ pub fn permute_through_lds(machine: &Machine, inst: &Inst) -> Result<Action, Cau
     let (to, first) = (machine.row(inst.defs[0])?, machine.row(inst.srcs[0])?);
     let data = if op == Op::DS_SWIZZLE_B32 { first } else { machine.row(inst.srcs[1])? };
     let slots = inst.def_regs().next().map_or(0..0, |register| machine.slots(register));
-    // Where wave32 is native, a permutation stays within each half of a wave64.
-    let reach = if machine.target.has(Feature::WAVE32) { 31 } else { 63 };
+    // On RDNA 2 and 3, a permutation stays within each half of a wave64.
+    let is_halved = machine.target.has(Feature::WAVE32) && !machine.target.supports(Op::DS_BPERMUTE_FI_B32);
+    let reach = if is_halved { 31 } else { machine.target.wave_size() as usize - 1 };
     let addressed = move |wave: &Wave, lane: usize| {
         lane & !reach | (wave.row(first)[lane].wrapping_add(offset) / 4) as usize & reach
     };
@@ -210,6 +219,7 @@ pub fn permute_through_lds(machine: &Machine, inst: &Inst) -> Result<Action, Cau
         match op {
             Op::DS_SWIZZLE_B32 => Bounds::ZERO.permute(wave, to, data, |_, lane| swizzle_source(offset as usize, lane)),
             Op::DS_BPERMUTE_B32 => Bounds::ZERO.permute(wave, to, data, addressed),
+            Op::DS_BPERMUTE_FI_B32 => Bounds { fetch_inactive: true, zero: true }.permute(wave, to, data, addressed),
             _ => {
                 let mut values = [0; 2 * LANES];
                 active_lanes(wave.exec()).for_each(|lane| values[addressed(wave, lane)] = wave.row(data)[lane]);

@@ -5,6 +5,7 @@ use wavelift_isa::{Flags, Modifiers, Op, Op::*, Traits};
 
 use super::function::Function;
 use super::integer::clamp_i32;
+use crate::minifloat::Minifloat;
 use crate::number::{Format, from_bfloat, from_half, to_bfloat};
 
 // The first bits of the control's fields. All but the last two have a bit for each factor.
@@ -56,6 +57,12 @@ fn float_dot(format: Format, a: u32, b: u32, addend: f32, control: u32) -> f32 {
     (low + element(format, a >> 16, control) * element(format, b >> 16, control) + f64::from(addend)) as f32
 }
 
+fn byte_dot(factors: [u32; 2], are_bf8: [bool; 2], addend: f32) -> f32 {
+    let formats = are_bf8.map(|is_bf8| if is_bf8 { Minifloat::bf8(true) } else { Minifloat::fp8(true) });
+    let element = |index: usize, byte: u32| f64::from(formats[index].value(factors[index] >> (8 * byte)));
+    (0..4).fold(addend.into(), |sum: f64, byte| sum + element(0, byte) * element(1, byte)) as f32
+}
+
 /// The sum of the products of `bits`-wide elements.
 #[inline(always)]
 fn products(a: u32, b: u32, control: u32, bits: u32) -> i64 {
@@ -96,6 +103,10 @@ pub fn function(op: Op) -> Option<Function> {
             let (format, control) = (Format::BF16, control | 1 << FLUSH);
             format.flush(to_bfloat(float_dot(format, a, b, element(format, c, control) as f32, control)).into())
         }),
+        V_DOT4_F32_FP8_FP8 => each!(|a: u32, b: u32, c: f32| byte_dot([a, b], [false, false], c)),
+        V_DOT4_F32_FP8_BF8 => each!(|a: u32, b: u32, c: f32| byte_dot([a, b], [false, true], c)),
+        V_DOT4_F32_BF8_FP8 => each!(|a: u32, b: u32, c: f32| byte_dot([a, b], [true, false], c)),
+        V_DOT4_F32_BF8_BF8 => each!(|a: u32, b: u32, c: f32| byte_dot([a, b], [true, true], c)),
         V_DOT2_I32_I16 | V_DOT2C_I32_I16 => {
             each!(|a: u32, b: u32, c: i32, control: u32| signed_dot(16, a, b, c, control))
         }

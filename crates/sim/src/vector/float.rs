@@ -12,17 +12,24 @@ use super::division;
 use super::function::Function;
 use super::integer::relation;
 use super::operation::Directed;
-use crate::number::{Float, Format, Rounding, from_half, maximum, minimum, power_of_two, sum_to_odd, to_half};
+use crate::number::{
+    Float, Format, Rounding, from_half, maximum, minimum, power_of_two, sum_to_odd, to_half, unless_nan,
+};
 use crate::wave::Mode;
 
 #[inline(always)]
 fn min<T: Float>(a: T, b: T, mode: Mode) -> T {
-    minimum(a, b, mode.has(Mode::IEEE))
+    quiet_if_fixed(minimum(a, b, mode.has(Mode::IEEE)), mode)
 }
 
 #[inline(always)]
 fn max<T: Float>(a: T, b: T, mode: Mode) -> T {
-    maximum(a, b, mode.has(Mode::IEEE))
+    quiet_if_fixed(maximum(a, b, mode.has(Mode::IEEE)), mode)
+}
+
+#[inline(always)]
+fn quiet_if_fixed<T: Float>(value: T, mode: Mode) -> T {
+    if mode.has(Mode::FIXED_NANS) { value.quieted() } else { value }
 }
 
 fn median(a: f32, b: f32, c: f32, mode: Mode) -> f32 {
@@ -32,6 +39,10 @@ fn median(a: f32, b: f32, c: f32, mode: Mode) -> f32 {
         largest if largest == b => max(a, c, mode),
         _ => max(a, b, mode),
     }
+}
+
+fn flushed(value: f32) -> f32 {
+    f32::of_bits(Format::F32.flush(value.bits()))
 }
 
 /// The fraction above the floor, at most `below_one`.
@@ -85,11 +96,6 @@ fn cube(x: f32, y: f32, z: f32) -> [f32; 4] {
     }
 }
 
-/// The first NaN among `sources`, or else `result`.
-fn unless_nan(sources: [f32; 3], result: f32) -> f32 {
-    sources.into_iter().find(|source| source.is_nan()).map_or(result, Float::quieted)
-}
-
 #[multiversion(targets("x86_64+avx2+fma"))]
 pub fn function(op: Op) -> Option<Function> {
     Some(match op {
@@ -106,6 +112,8 @@ pub fn function(op: Op) -> Option<Function> {
         V_MAD_F16 | V_MAD_LEGACY_F16 | V_MAC_F16 | V_MADAK_F16 | V_MADMK_F16 => {
             each!(|a: f32, b: f32, c: f32| from_half(Format::F16.flush(to_half(a * b).into()) as u32) + c)
         }
+        V_MAD_F32 | V_MAC_F32 | V_MADAK_F32 | V_MADMK_F32 => each!(|a: f32, b: f32, c: f32| flushed(a * b) + c),
+        V_MAD_LEGACY_F32 => each!(|a: f32, b: f32, c: f32| c + if a == 0.0 || b == 0.0 { 0.0 } else { flushed(a * b) }),
         V_MUL_DX9_ZERO_F32 => each!(|a: f32, b: f32| if a == 0.0 || b == 0.0 { 0.0 } else { a * b }),
         V_FMA_DX9_ZERO_F32 | V_FMAC_DX9_ZERO_F32 => {
             each!(|a: f32, b: f32, c: f32| if a == 0.0 || b == 0.0 { c } else { a.mul_add(b, c) })
@@ -118,10 +126,24 @@ pub fn function(op: Op) -> Option<Function> {
         V_MAX_F32 | V_MAX_F16 | V_PK_MAX_F16 => lanes!(|a: f32, b: f32; mode| max(a, b, mode)),
         V_MIN_F64 => each!(|a: f64, b: f64; mode| min(a, b, mode)),
         V_MAX_F64 => each!(|a: f64, b: f64; mode| max(a, b, mode)),
-        V_MINIMUM3_F32 | V_PK_MINIMUM3_F16 => {
+        V_MINIMUM_F32 | V_MINIMUM_F16 | V_PK_MINIMUM_F16 => {
+            lanes!(|a: f32, b: f32; mode| unless_nan([a, b], min(a, b, mode)))
+        }
+        V_MAXIMUM_F32 | V_MAXIMUM_F16 | V_PK_MAXIMUM_F16 => {
+            lanes!(|a: f32, b: f32; mode| unless_nan([a, b], max(a, b, mode)))
+        }
+        V_MINIMUM_F64 => each!(|a: f64, b: f64; mode| unless_nan([a, b], min(a, b, mode))),
+        V_MAXIMUM_F64 => each!(|a: f64, b: f64; mode| unless_nan([a, b], max(a, b, mode))),
+        V_MINIMUMMAXIMUM_F32 | V_MINIMUMMAXIMUM_F16 => {
+            each!(|a: f32, b: f32, c: f32; mode| unless_nan([a, b, c], max(min(a, b, mode), c, mode)))
+        }
+        V_MAXIMUMMINIMUM_F32 | V_MAXIMUMMINIMUM_F16 => {
+            each!(|a: f32, b: f32, c: f32; mode| unless_nan([a, b, c], min(max(a, b, mode), c, mode)))
+        }
+        V_MINIMUM3_F32 | V_MINIMUM3_F16 | V_PK_MINIMUM3_F16 => {
             each!(|a: f32, b: f32, c: f32; mode| unless_nan([a, b, c], min(min(a, b, mode), c, mode)))
         }
-        V_MAXIMUM3_F32 | V_PK_MAXIMUM3_F16 => {
+        V_MAXIMUM3_F32 | V_MAXIMUM3_F16 | V_PK_MAXIMUM3_F16 => {
             each!(|a: f32, b: f32, c: f32; mode| unless_nan([a, b, c], max(max(a, b, mode), c, mode)))
         }
         V_MIN3_F32 | V_MIN3_F16 => each!(|a: f32, b: f32, c: f32; mode| min(min(a, b, mode), c, mode)),
@@ -212,7 +234,8 @@ pub fn directed(op: Op) -> Directed {
         V_CVT_F32_U32 | V_CVT_F16_U16 => each!(|a: u32| f64::from(a)),
         V_ADD_F64 | V_MUL_F64 | V_FMA_F64 | V_FMAC_F64 | V_LDEXP_F64 | V_DIV_FMAS_F32 | V_DIV_FMAS_F64 | V_MAD_F16
         | V_MAD_LEGACY_F16 | V_MAC_F16 | V_MADAK_F16 | V_MADMK_F16 | V_MUL_DX9_ZERO_F32 | V_FMA_DX9_ZERO_F32
-        | V_FMAC_DX9_ZERO_F32 | V_FRACT_F16 | V_FRACT_F32 | V_FRACT_F64 => return Directed::Unsupported,
+        | V_MAD_F32 | V_MAC_F32 | V_MADAK_F32 | V_MADMK_F32 | V_MAD_LEGACY_F32 | V_FMAC_DX9_ZERO_F32 | V_FRACT_F16
+        | V_FRACT_F32 | V_FRACT_F64 => return Directed::Unsupported,
         _ => return Directed::Same,
     })
 }

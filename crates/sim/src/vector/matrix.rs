@@ -5,7 +5,7 @@
 //! multiplied along a list of [`Run`]s that says where the rows are.
 
 use multiversion::multiversion;
-use wavelift_isa::{Feature, Flags, Inst, Operand};
+use wavelift_isa::{Feature, Flags, Inst, Op, Operand};
 
 use super::cross_lane::unindexed;
 use super::integer::clamp_i32;
@@ -121,6 +121,12 @@ impl Matrix {
                 Item::F32 if flush => fill(values, lanes, |bits| T::of_bits(Format::F32.flush(bits.into()))),
                 Item::F32 => fill(values, lanes, |bits| T::of_bits(bits.into())),
                 Item::Xf32 => fill(values, lanes, |bits| T::of_bits((bits >> 13 << 13).into())),
+                Item::F16 if flush => fill(values, lanes, |bits| {
+                    single(from_half(Format::F16.flush((bits >> shift & 0xFFFF).into()) as u32))
+                }),
+                Item::Bf16 if flush => fill(values, lanes, |bits| {
+                    single(from_bfloat(Format::BF16.flush((bits >> shift & 0xFFFF).into()) as u32))
+                }),
                 Item::F16 => fill(values, lanes, |bits| single(from_half(bits >> shift))),
                 Item::Bf16 => fill(values, lanes, |bits| single(from_bfloat(bits >> shift))),
                 Item::Byte(format) => fill(values, lanes, |bits| single(format.value(bits >> shift))),
@@ -196,6 +202,7 @@ struct Product {
     step: usize,
     runs: Vec<Run>,
     clamp: bool,
+    flushes_halves: bool,
 }
 
 /// The parts of a name such as `v_mfma_f32_32x32x4_2b_f16`.
@@ -240,6 +247,14 @@ impl Shape<'_> {
         let run = |row: usize, lane: usize| Run { item: row / copies, lane, a_lane: lane + row, b_lane: lane };
         (0..self.size).map(|row| run(row, row % copies * self.size)).collect()
     }
+
+    /// RDNA 4 has one copy of A and B. Rows 8 to 15 of D are sixteen lanes on, and in wave64 every other four are 32 on.
+    fn spread_runs(&self, lanes: usize) -> Vec<Run> {
+        let height = self.size * self.size / lanes;
+        let run =
+            |row: usize| Run { item: row % height, lane: row / 8 * 16 + row % 8 / height * 32, a_lane: row, b_lane: 0 };
+        (0..self.size).map(run).collect()
+    }
 }
 
 /// The lanes that CBSZ with ABID, and BLGP, make an MFMA read A and B from.
@@ -259,20 +274,25 @@ impl Product {
     fn new(machine: &Machine, inst: &Inst) -> Result<Product, Cause> {
         let (name, mods) = (inst.op.name(), &inst.mods);
         let (shape, lanes) = (Shape::parse(name).ok_or(Cause::UNKNOWN)?, machine.target.wave_size() as usize);
-        let (is_wmma, is_sparse) = (name.starts_with("v_wmma"), name.starts_with("v_smfmac"));
+        let (is_wmma, is_sparse) = (name.starts_with("v_wmma_"), inst.op.info().tied.is_some());
+        let is_spread = machine.target.has(Feature::SPREAD_FACTORS);
         let ([cbsz, abid, blgp], is_ocp) = (mods.extension.matrix_fields(), machine.target.has(Feature::OCP_FP8));
-        if is_sparse && machine.target.src_dwords(inst, 1) > 4 {
+        if is_sparse && is_spread && lanes == 64 && inst.op == Op::V_SWMMAC_I32_16X16X32_IU4 {
+            return Err(Cause::Unsupported("this sparse product in wave64"));
+        } else if is_sparse && !is_spread && machine.target.src_dwords(inst, 1) > 4 {
             return Err(Cause::Unsupported("sparse products of twice the depth"));
         }
         let result = Item::named(shape.result, true, is_ocp)?;
         // For f64, BLGP holds the signs; for integers, `neg` says which factors are signed.
         let signs = |index: usize| match result {
-            Item::F64 => [blgp >> index & 1 == 1; 2],
+            Item::F64 => [blgp >> index & 1 == 1 && machine.target.negates_by_blgp(inst.op); 2],
             Item::Integer { .. } => [false; 2],
             _ => [mods.neg, mods.abs].map(|bits| bits >> index & 1 == 1),
         };
         let step = shape.size * shape.blocks;
-        let pieces = if is_wmma { 1 } else { WAVE / step };
+        // No piece is less than a register.
+        let most_pieces = shape.depth * Item::named(shape.factors[1], true, is_ocp)?.bits() as usize / 32;
+        let pieces = if is_wmma { 1 } else { (lanes / step).min(most_pieces) };
         let factor = |index: usize, count: usize| {
             let (item, row) = (
                 Item::named(shape.factors[index], mods.neg >> index & 1 == 1, is_ocp)?,
@@ -293,9 +313,9 @@ impl Product {
             item: result,
             row: machine.row(inst.defs[0])?,
             count: shape.size * step / lanes,
-            // A 16-bit result takes half of each register.
-            first_bit: if result.bits() == 16 && mods.op_sel & 4 != 0 { 16 } else { 0 },
-            stride: result.bits().max(32) as usize,
+            // On RDNA 3, a 16-bit result takes half of each register.
+            first_bit: if is_wmma && result.bits() == 16 && mods.op_sel & 4 != 0 { 16 } else { 0 },
+            stride: if is_wmma { 32 } else { result.bits() as usize },
             negate: [false; 2],
         };
         let c = match inst.srcs[2] {
@@ -306,7 +326,8 @@ impl Product {
                 Accumulator::Constant(result.value(bits.ok_or(Cause::Unsupported("this accumulator"))?))
             }
         };
-        let index_set = if cbsz % 4 == 0 { u32::from(abid) * 2 * a.count as u32 % 32 } else { 0 };
+        let key = if is_spread { mods.op_sel } else { abid * u8::from(cbsz % 4 == 0) };
+        let index_set = u32::from(key) * 2 * a.count as u32 % 32;
         Ok(Product {
             a,
             b,
@@ -320,16 +341,19 @@ impl Product {
             step,
             runs: match result {
                 _ if is_wmma => shape.wmma_runs(lanes),
+                _ if is_spread => shape.spread_runs(lanes),
                 Item::F64 => shape.mfma_runs(1),
                 _ => shape.mfma_runs(4),
             },
             clamp: mods.flags.contains(Flags::CLAMP),
+            flushes_halves: machine.target.has(Feature::FIRST_MATRIX_CORE) && a.item.bits() == 16,
         })
     }
 
     #[inline(always)]
     fn run<T: Float>(&self, wave: &mut Wave, [a, b, d]: &mut [Vec<[T; WAVE]>; 3]) {
-        let flush = !wave.mode.has(Mode::keep_denormal_inputs(Format::F32));
+        let flush =
+            self.flushes_halves || self.a.item == Item::F32 && !wave.mode.has(Mode::keep_denormal_inputs(Format::F32));
         let c = if let Accumulator::Registers(c) = &self.c { Some(c) } else { None };
         for (matrix, flush, items) in
             [(Some(&self.a), flush, &mut *a), (Some(&self.b), flush, &mut *b), (c, false, &mut *d)]

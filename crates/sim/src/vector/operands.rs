@@ -95,6 +95,7 @@ impl Builder<'_> {
             _ if op.unit() == Unit::Transcendental && ty.bits == 32 && !matches!(op, V_SIN_F32 | V_COS_F32) => NEVER,
             _ if self.is_cdna_dot() => NEVER,
             V_MAD_F16 | V_MAD_LEGACY_F16 | V_MAC_F16 | V_MADAK_F16 | V_MADMK_F16 => NEVER,
+            V_MAD_F32 | V_MAD_LEGACY_F32 | V_MAC_F32 | V_MADAK_F32 | V_MADMK_F32 => NEVER,
             V_DOT2_F16_F16 => None,
             V_DIV_FMAS_F32 | V_DIV_FMAS_F64 if !is_result => None,
             _ => Some(Mode::keep_denormal_inputs(format) << u8::from(is_result)),
@@ -153,9 +154,14 @@ impl Builder<'_> {
         let high = bit(mods.op_sel, if is_tied { RESULT_BIT } else { index });
         let is_mix = matches!(op, V_FMA_MIX_F32 | V_FMA_MIXLO_F16 | V_FMA_MIXHI_F16);
         let ty = if is_mix && bit(mods.op_sel_hi, index) { Type::F16 } else { ty };
-        let is_narrow = ty.total_bits() == 16 || matches!((op, index), (V_ALIGNBIT_B32 | V_ALIGNBYTE_B32, 2));
+        let is_narrow = ty.total_bits() == 16
+            || matches!((op, index), (V_ALIGNBIT_B32 | V_ALIGNBYTE_B32, 2) | (V_CVT_PK_F32_FP8 | V_CVT_PK_F32_BF8, 0));
         let (select, extend) = match mods.extension {
             Extension::Sdwa { srcs, sign_extend, .. } if index < 2 => (srcs[index], bit(sign_extend, index)),
+            // The bits of `byte_sel` are in reverse order.
+            _ if matches!(op, V_CVT_F32_FP8 | V_CVT_F32_BF8) => {
+                (Select::ALL[usize::from(mods.op_sel.reverse_bits() >> 6)], false)
+            }
             _ => (if is_narrow && high { Select::Word1 } else { Select::Dword }, false),
         };
         // A dot product's function applies the modifiers of its packed factors itself.

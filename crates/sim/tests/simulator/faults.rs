@@ -220,8 +220,8 @@ fn is_out_of_scope(op: Op) -> bool {
 
 #[test]
 fn every_other_opcode_is_known() {
-    for name in BOTH.into_iter().chain(["gfx950", "gfx1150"]) {
-        let target = Target::parse(name).unwrap();
+    for target in Target::of_each_family() {
+        let name = target.name();
         let (mut unknown, mut unbuilt) = (Vec::new(), Vec::new());
         for &op in Op::all().iter().filter(|&&op| target.supports(op) && !is_out_of_scope(op)) {
             let mut inst = with_registers(&target, op);
@@ -231,6 +231,8 @@ fn every_other_opcode_is_known() {
                     (false, wavelift_isa::Extension::Sdwa { dst, unused, srcs, sign_extend: 0 });
             } else if op.name().starts_with("s_waitcnt_") && inst.srcs[0] != NONE {
                 inst.srcs[0] = s(125, 1);
+            } else if op == S_BARRIER_SIGNAL {
+                inst.srcs[0] = int(-1);
             }
             if let Err(fault) = verify(&target, &inst) {
                 unbuilt.push((op, fault));

@@ -78,6 +78,7 @@ mod against_llvm {
     fn analyse(target: &Target, body: &[Inst], option: &str) -> serde_json::Value {
         let mut command = Command::new("llvm-mca-22");
         command.args(["-mtriple=amdgcn-amd-amdhsa", "-json", "-resource-pressure=false", "-mcpu", target.name()]);
+        command.args(target.has(wavelift_isa::Feature::TRUE16).then_some("-mattr=+real-true16"));
         let mut child = command.arg(option).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let text: String = body.iter().map(|inst| format!("{}\n", inst.display(target))).collect();
         child.stdin.take().unwrap().write_all(text.as_bytes()).unwrap();
@@ -90,14 +91,15 @@ mod against_llvm {
         let name = op.name();
         let is_control = op.unit() == Unit::Control || op.is(Traits::INDIRECT);
         // It times WMMA as one addition, and on RDNA an f64 `v_cmpx` far faster than the same `v_cmp`.
-        let is_unmodelled = name.starts_with("v_wmma") || name.starts_with("v_cmpx") && name.ends_with("f64");
+        let is_unmodelled =
+            op.unit() == Unit::Matrix && !name.contains("mfma") || name.starts_with("v_cmpx") && name.ends_with("f64");
         let crashes_llvm_mca = op.unit() == Unit::Buffer && name.contains("d16");
         !(is_control || is_unmodelled || crashes_llvm_mca)
     }
 
     #[test]
     fn each_opcode_has_llvm_s_latency() {
-        for target in BOTH.map(|name| Target::parse(name).unwrap()) {
+        for target in [CDNA, RDNA, "gfx90a", "gfx1030", "gfx1201"].map(|name| Target::parse(name).unwrap()) {
             let ops = Op::all().iter().filter(|&&op| target.supports(op) && is_comparable(op));
             let body: Vec<_> =
                 ops.map(|&op| with_registers(&target, op)).filter(|inst| verify(&target, inst).is_ok()).collect();

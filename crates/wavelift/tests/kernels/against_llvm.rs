@@ -26,7 +26,8 @@ fn assembly_and_objects_link_to_the_same_code() {
                 fs::write(folder.join(name), wavelift::compile(case.source.as_bytes(), &options).unwrap().bytes)
                     .unwrap();
             }
-            let features = if case.source.contains("+wavefrontsize64") { "+wavefrontsize64" } else { "" };
+            let wave = if case.source.contains("+wavefrontsize64") { "+wavefrontsize64" } else { "" };
+            let features = format!("{wave}{}", if processor.starts_with("gfx12") { ",+real-true16" } else { "" });
             tool(
                 folder,
                 &format!(
@@ -90,7 +91,7 @@ define amdgpu_kernel void @test(ptr addrspace(1) %out) #0 {
 }
 attributes #0 = { "amdgpu-no-dispatch-id" "amdgpu-no-dispatch-ptr" "amdgpu-no-queue-ptr" "amdgpu-no-implicitarg-ptr"
   "amdgpu-no-workgroup-id-y" "amdgpu-no-workgroup-id-z" "amdgpu-no-cluster-id-y" "amdgpu-no-cluster-id-z"
-  "amdgpu-no-workitem-id-y" "amdgpu-no-workitem-id-z" }
+  "amdgpu-no-workitem-id-y" "amdgpu-no-workitem-id-z" "amdgpu-no-flat-scratch-init" }
 "#;
 
 #[test]

@@ -1,11 +1,11 @@
 //! Runs the cases in `cases/*.ll`. A file holds many, each starting at a line `; case NAME`.
 //!
 //! A case that defines no function is the body of `@test(%out, %in)`, in which `%id` is the work-item's id and `ret`
-//! is added. Its comments say what must hold; a processor in brackets, as in `; has[gfx942]:`, restricts one.
+//! is added. Its comments say what must hold; processors in brackets, as in `; has[gfx942]:`, restrict one.
 //!
 //! | comment | meaning |
 //! | --- | --- |
-//! | `; only: PROCESSOR...` | use these processors, and not the usual two |
+//! | `; only: PROCESSOR...` | use these processors, and not the usual five |
 //! | `; items: N` | the work-items to run; 1 if absent |
 //! | `; in: WORD...` | the input: decimal, hexadecimal, or floats with a point |
 //! | `; out: WORD...` | the expected output |
@@ -44,10 +44,10 @@ pub fn all() -> Vec<Case> {
 impl Case {
     /// The comments of one kind that apply to the processor, each with its line.
     fn comments<'a>(&'a self, kind: &str, processor: &str) -> impl Iterator<Item = (u32, &'a str)> {
-        let prefixes = [format!("; {kind}: "), format!("; {kind}[{processor}]: ")];
-        let lines = (1..).zip(self.source.lines());
-        lines.filter_map(move |(number, line)| {
-            Some((number, prefixes.iter().find_map(|start| line.trim().strip_prefix(start))?))
+        (1..).zip(self.source.lines()).filter_map(move |(number, line)| {
+            let (names, text) = line.trim().strip_prefix("; ")?.strip_prefix(kind)?.split_once(": ")?;
+            (names.is_empty() || names.split(['[', ' ', ']']).any(|name| name == processor && !name.is_empty()))
+                .then_some((number, text))
         })
     }
 

@@ -62,7 +62,7 @@ fn load(source: &str) -> CodeObject {
 
 #[test]
 fn names_are_resolved_across_inputs() {
-    for (processor, version) in PROCESSORS.into_iter().zip([9402, 11000]) {
+    for (processor, version) in PROCESSORS.into_iter().zip([9402, 11000, 12001, 9010, 10300]) {
         let code = link(processor, SECOND, LIBRARY).unwrap();
         assert_eq!(run(&code, 1, &[], 5).unwrap(), [7, version, 1, 2, 9]);
         assert!(CodeObject::read(&code, 0).unwrap().symbols.iter().all(|symbol| symbol.name != "unused"));

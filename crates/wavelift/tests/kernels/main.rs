@@ -14,7 +14,7 @@ use std::collections::BTreeMap;
 use wavelift::{Options, Target};
 use wavelift_sim::{Argument, Buffer, Launch};
 
-const PROCESSORS: [&str; 2] = ["gfx942", "gfx1100"];
+const PROCESSORS: [&str; 5] = ["gfx942", "gfx1100", "gfx1201", "gfx90a", "gfx1030"];
 
 fn options(processor: &str) -> Options {
     let mut options = Options::new(Target::parse(processor).unwrap());

@@ -250,7 +250,11 @@ fn check(seeds: std::ops::Range<u64>, registers: Option<(u32, u32)>) {
         let input: Vec<u32> = (0..program.variables).map(|_| rng.u32(..)).collect();
         let expected: Vec<u32> = (0..WORK_ITEMS).flat_map(|item| program.evaluate(&input, item)).collect();
         let source = program.source();
-        for processor in PROCESSORS.into_iter().chain(["gfx1100:wavefrontsize64+"]) {
+        for processor in PROCESSORS.into_iter().chain([
+            "gfx1030:wavefrontsize64+",
+            "gfx1100:wavefrontsize64+",
+            "gfx1201:wavefrontsize64+",
+        ]) {
             let mut options = options(processor);
             (options.max_vgprs, options.max_sgprs) = registers.unzip();
             let code = wavelift::compile(source.as_bytes(), &options).map_err(|error| format!("{error:?}"));

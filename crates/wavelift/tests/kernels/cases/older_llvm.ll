@@ -28,6 +28,7 @@ store <2 x i16> %old, ptr addrspace(1) %out
 store i32 %new, ptr addrspace(1) %second
 
 ; case float-mode
-; out: 0x3f0
+; out[gfx942 gfx1100 gfx90a gfx1030]: 0x3f0
+; out[gfx1201]: 0xf0
 %mode = call i32 @llvm.get.fpmode.i32()
 store i32 %mode, ptr addrspace(1) %out

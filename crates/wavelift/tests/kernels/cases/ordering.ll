@@ -43,7 +43,12 @@ define amdgpu_kernel void @test(ptr addrspace(1) %out, ptr addrspace(1) %in) {
 ; in: 3
 ; out: 3
 ; has[gfx942]: sc0 sc1
-; has[gfx1100]: glc dlc
-; has: vmcnt(0)
+; has[gfx1100 gfx1030]: glc dlc
+; has[gfx90a]: glc
+; has[gfx1201]: scope:SCOPE_SYS
+; has[gfx1201]: s_wait_loadcnt 0
+; has[gfx1201]: th:TH_STORE_NT
+; has[gfx942 gfx1100 gfx90a gfx1030]: vmcnt(0)
+; has[gfx90a gfx1030]: glc slc
 ; has[gfx942]: ] nt
 ; has[gfx1100]: glc slc dlc

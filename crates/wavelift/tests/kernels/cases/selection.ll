@@ -43,7 +43,8 @@ store i32 %sum, ptr addrspace(1) %out
 ; lacks[gfx1100]: _load_b32
 
 ; case a mixed-precision sum has its factor of one in a register
-%x = load float, ptr addrspace(1) %in
+%mine = getelementptr float, ptr addrspace(1) %in, i32 %id
+%x = load float, ptr addrspace(1) %mine
 %sum = fadd float %x, 2.0
 %half = fptrunc float %sum to half
 store half %half, ptr addrspace(1) %out

@@ -11,20 +11,22 @@ store i32 %sum, ptr addrspace(1) %out
 ; has: offset:24
 ; lacks: offset:40
 
-; case a flat offset is never negative
+; case a flat offset is never negative before RDNA 4
 %flat = load ptr, ptr addrspace(1) %in
 %before = getelementptr inbounds i8, ptr %flat, i64 -8
 store i32 1, ptr %before
-; lacks: offset:-
+; lacks[gfx942 gfx1100 gfx90a gfx1030]: offset:-
+; has[gfx1201]: offset:-8
 
-; case a global offset is signed and has 13 bits
+; case a global offset is signed and has 13 bits, but 12 on RDNA 2
 %mine = getelementptr i32, ptr addrspace(1) %in, i32 %id
 %end = getelementptr i8, ptr addrspace(1) %mine, i64 8192
 %p = getelementptr i8, ptr addrspace(1) %end, i64 -8188
 %v = load i32, ptr addrspace(1) %p
 %q = getelementptr i8, ptr addrspace(1) %out, i64 -4096
 store volatile i32 %v, ptr addrspace(1) %q
-; has: offset:-4096
+; has[gfx942 gfx1100 gfx90a gfx1201]: offset:-4096
+; lacks[gfx1030]: offset:-4096
 
 ; case a constant is not taken out of a scratch address that may wrap
 %array = alloca [16 x i32], align 4, addrspace(5)
@@ -63,7 +65,7 @@ store i32 %v, ptr addrspace(1) %out
 %p = getelementptr i8, ptr addrspace(4) %base, i64 -16
 %v = load i32, ptr addrspace(4) %p, align 4
 store i32 %v, ptr addrspace(1) %out
-; has: s_addc_u32
+; lacks: -0x10
 
 ; case a buffer's range check sees the whole vector offset
 %resource = call ptr addrspace(8) @llvm.amdgcn.make.buffer.rsrc.p8.p1(ptr addrspace(1) %in, i16 0, i64 8, i32 822243328)
@@ -259,4 +261,7 @@ done:
 %stray = load ptr addrspace(5), ptr addrspace(1) %in
 store volatile i32 1, ptr addrspace(5) %stray
 ; has: .amdhsa_private_segment_fixed_size 4
-; has: .amdhsa_enable_private_segment 1
+; has[gfx942 gfx1100 gfx1201]: .amdhsa_enable_private_segment 1
+; has[gfx90a gfx1030]: .amdhsa_user_sgpr_private_segment_buffer 1
+; has[gfx90a gfx1030]: .amdhsa_system_sgpr_private_segment_wavefront_offset 1
+; lacks: .amdhsa_user_sgpr_flat_scratch_init 1

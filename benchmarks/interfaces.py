@@ -1,13 +1,14 @@
 """Times each interface on the same small and large kernels, beside the Rust API.
 
-Needs Triton, the Python package, and `cargo build --release --lib --bins --examples`. Triton wants the assembly text as
-well as the code, so its routes are compared with the Rust API asked for both. Triton's own work is left out.
+Needs Triton, the Python package, a C compiler, and `cargo build --release --lib --bins --examples`. Triton wants the
+assembly text as well as the code, so its routes are compared with the Rust API asked for both. Triton's own work is
+left out.
 """
 
 import argparse
-import ctypes
 import os
 import subprocess
+import sys
 import tempfile
 from collections.abc import Callable
 from functools import partial
@@ -15,75 +16,61 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-from kernels import ROOT, Kernel, example, register_tile
+from kernels import ROOT, Kernel, example
 from timing import call_seconds, least_of_each, process_seconds
 from triton import knobs
-from triton.backends.amd import compiler as triton_amd
 
 import wavelift
 import wavelift.triton
 
+sys.path.append(str(ROOT / "examples"))
+
+from triton_kernels import attention, build
+
 PROCESSOR = "gfx942"
-TRIPLE = "amdgcn-amd-amdhsa"
 # An interface compiles so many times in its turn, so that the caches are its own.
-REPEATS = 5
+REPEATS = 10
 
 RUST, RUST_WITH_TEXT = "Rust", "Rust, with assembly text"
 
 
-def in_rust(worker: subprocess.Popen[str], outputs: str) -> float:
+def start_worker(program: Path, file: Path) -> subprocess.Popen[str]:
+    return subprocess.Popen([program, file, PROCESSOR], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+
+
+def in_worker(worker: subprocess.Popen[str], request: str) -> float:
     assert worker.stdin and worker.stdout
-    print(REPEATS, outputs, file=worker.stdin, flush=True)
+    print(REPEATS, request, file=worker.stdin, flush=True)
     return float(worker.stdout.readline())
 
 
-def through_c(path: Path, source: bytes) -> Callable[[], object]:
-    library, processor = ctypes.CDLL(str(path)), PROCESSOR.encode()
-    library.wavelift_compile.argtypes = [ctypes.c_char_p, ctypes.c_size_t, ctypes.c_char_p, ctypes.c_uint32]
-    library.wavelift_compile.restype = ctypes.c_void_p
-    library.wavelift_free.argtypes = [ctypes.c_void_p]
-    return lambda: library.wavelift_free(library.wavelift_compile(source, len(source), processor, 0))
+def in_python(call: Callable[[], object]) -> float:
+    return min(call_seconds(call) for _ in range(REPEATS))
 
 
-def through_triton_library(path: Path, source: str) -> Callable[[], object]:
-    """Triton's wrappers would turn the text into bitcode with LLVM. They pass it on as it is here."""
-    os.environ["TRITON_AMD_CODEGEN_PATH"] = str(path)
-    triton_amd.llvm = SimpleNamespace(to_bitcode=lambda text, fusion: text.encode())
-    triton_amd._upgrade_legacy_named_barrier_address_spaces = lambda text: text
-    switches = ["enable_fp_fusion", "disable_optimization", "canonicalize_gep", "dump_ir", "enable_timing"]
-    options = {"flags": [], "disabled_passes": "", **dict.fromkeys(switches, False)}
-    return lambda: triton_amd.assemble_amdgcn(
-        triton_amd.compile_amdgpu(source, TRIPLE, PROCESSOR, "", **options), PROCESSOR, ""
-    )
-
-
-def through_triton_stages(source: str) -> Callable[[], object]:
-    wavelift.triton.enable()
+def triton_stages(source: str) -> Callable[[], object]:
+    """The last two stages of a compile, as Triton gets them from our hook."""
     stages: dict[str, Any] = {"amdgcn": None}
     options = SimpleNamespace(arch=PROCESSOR, enable_fp_fusion=False)
     knobs.runtime.add_stages_inspection_hook(None, stages, options, None, None)
     return lambda: stages["hsaco"](stages["amdgcn"](source, {}), {})
 
 
-def measure(build: Path, kernel: Kernel, rounds: int, here: Path) -> dict[str, float]:
-    file, source, library = here / "kernel.ll", kernel.source, build / "libwavelift.so"
+def measure(release: Path, source: str, rounds: int, here: Path) -> dict[str, float]:
+    file, c_program = here / "kernel.ll", here / "time_c_api"
     file.write_text(source)
-
-    def repeated(call: Callable[[], object]) -> Callable[[], float]:
-        return lambda: min(call_seconds(call) for _ in range(REPEATS))
-
-    rust = [str(build / "examples" / "time_rust_api"), str(file), PROCESSOR]
-    with subprocess.Popen(rust, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as worker:
+    flags = [f"-I{ROOT}/crates/capi/include", f"-L{release}", f"-Wl,-rpath,{release}", "-lwavelift"]
+    subprocess.run(["cc", "-O2", ROOT / "benchmarks" / "time_c_api.c", *flags, "-o", c_program], check=True)
+    command = [release / "wavelift", "compile", file, "--mcpu", PROCESSOR]
+    with start_worker(release / "examples" / "time_rust_api", file) as rust, start_worker(c_program, file) as c:
         timers: dict[str, Callable[[], float]] = {
-            RUST: partial(in_rust, worker, "code"),
-            "C": repeated(through_c(library, source.encode())),
-            "Python": repeated(lambda: wavelift.compile(source, PROCESSOR)),
-            "command, a new process": partial(
-                process_seconds, [build / "wavelift", "compile", file, "--mcpu", PROCESSOR]
-            ),
-            RUST_WITH_TEXT: partial(in_rust, worker, "assembly"),
-            "Triton, `libwavelift.so`": repeated(through_triton_library(library, source)),
-            "Triton, `enable()`": repeated(through_triton_stages(source)),
+            RUST: partial(in_worker, rust, "code"),
+            "C": partial(in_worker, c, "code"),
+            "Python": partial(in_python, partial(wavelift.compile, source, PROCESSOR)),
+            "command, a new process": partial(process_seconds, command),
+            RUST_WITH_TEXT: partial(in_worker, rust, "assembly"),
+            "Triton, `libwavelift.so`": partial(in_worker, c, "triton"),
+            "Triton, `enable()`": partial(in_python, triton_stages(source)),
         }
         return dict(zip(timers, least_of_each(list(timers.values()), rounds), strict=True))
 
@@ -91,21 +78,24 @@ def measure(build: Path, kernel: Kernel, rounds: int, here: Path) -> dict[str, f
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=ROOT / "target" / "release")
-    parser.add_argument("--rounds", type=int, default=40, help="each interface has so many turns")
+    parser.add_argument("--rounds", type=int, default=30, help="each interface has so many turns")
     parser.add_argument("files", type=Path, nargs="*", help="LLVM text to time in place of the usual kernels")
     arguments = parser.parse_args()
-    given = [Kernel(path.name, path.read_text(), "") for path in arguments.files]
-    kernels = given or [example("saxpy"), example("gemm"), register_tile(14, 32)]
+    # Cores can differ in speed.
+    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+    wavelift.triton.enable()
     with tempfile.TemporaryDirectory() as here:
-        columns = [measure(arguments.build.resolve(), kernel, arguments.rounds, Path(here)) for kernel in kernels]
+        os.environ["TRITON_CACHE_DIR"] = here
+        large = Kernel("Triton's attention", build(attention, PROCESSOR, M=128, N=64, D=64).asm["llir"], "")
+        given = [Kernel(path.name, path.read_text(), "") for path in arguments.files]
+        kernels = given or [example("saxpy"), example("gemm"), large]
+        columns = [measure(arguments.build.resolve(), it.source, arguments.rounds, Path(here)) for it in kernels]
 
     def cell(name: str, times: dict[str, float]) -> str:
-        base = times[RUST_WITH_TEXT if name.startswith("Triton") else RUST]
-        return f"{times[name] * 1e3:.3f} ms" + ("" if name == RUST else f" ({times[name] / base - 1:+.0%})")
+        added = times[name] / times[RUST_WITH_TEXT if name.startswith("Triton") else RUST] - 1
+        return f"{times[name] * 1e3:.3f}" + ("" if name == RUST or name.startswith("command") else f" ({added:+.0%})")
 
-    print(
-        "| interface |", " | ".join(f"{kernel.name}, {kernel.instructions:,} instructions" for kernel in kernels), "|"
-    )
+    print("| ms |", " | ".join(f"{kernel.name}, {kernel.instructions:,} instructions" for kernel in kernels), "|")
     print("| --- " * (1 + len(kernels)) + "|")
     for name in columns[0]:
         print(f"| {name} |", " | ".join(cell(name, times) for times in columns), "|")

@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
@@ -29,6 +29,7 @@ class CompileError(Exception):
 class Compiled:
     code: bytes
     assembly: str | None
+    kernel_names: list[str] = field(compare=False)
     _kernels_json: str
 
     @cached_property
@@ -60,7 +61,10 @@ def report(source: Source, target: str, *, link: Sequence[Source] = (), contract
 
 
 def _inputs(source: Source, libraries: Sequence[Source]) -> list[tuple[str, bytes]]:
-    return [_read(source, "<source>"), *(_read(each, f"<link[{at}]>") for at, each in enumerate(libraries))]
+    inputs = [_read(source, "<source>")]
+    for library in libraries:
+        inputs.append(_read(library, f"<link[{len(inputs) - 1}]>"))
+    return inputs
 
 
 def _read(source: Source, name: str) -> tuple[str, bytes]:

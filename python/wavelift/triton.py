@@ -8,7 +8,7 @@ from typing import Any
 from triton import knobs
 from triton._C.libtriton import llvm
 
-from . import BUILD_ID, CompileError, compile
+from . import BUILD_ID, Compiled, CompileError, compile
 
 Stage = Callable[[Any, dict[str, Any]], Any]
 
@@ -63,7 +63,7 @@ class _Stages:
 
     def __init__(self, original: dict[str, Stage], options: Any, fallback: bool) -> None:
         self.original, self.options, self.fallback = original, options, fallback
-        self.code_by_assembly: dict[str | None, bytes] = {}
+        self.compiled: Compiled | None = None
 
     def replacements(self) -> dict[str, Stage]:
         return {"llir": self.llir, "amdgcn": self.amdgcn, "hsaco": self.hsaco}
@@ -83,12 +83,14 @@ class _Stages:
                 raise
             warnings.warn(f"Wavelift leaves a kernel to LLVM: {error}", stacklevel=1)
             return self.original["amdgcn"](source, metadata)
-        metadata["name"] = compiled.kernels[0]["name"]
-        self.code_by_assembly[compiled.assembly] = compiled.code
+        metadata["name"] = compiled.kernel_names[0]
+        self.compiled = compiled
         if knobs.amd.dump_amdgcn:
             print(compiled.assembly)
         return compiled.assembly
 
     def hsaco(self, assembly: str, metadata: dict[str, Any]) -> Any:
         """Any other assembly is LLVM's, or a user's override."""
-        return self.code_by_assembly.get(assembly) or self.original["hsaco"](assembly, metadata)
+        if self.compiled and self.compiled.assembly == assembly:
+            return self.compiled.code
+        return self.original["hsaco"](assembly, metadata)

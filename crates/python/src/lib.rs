@@ -20,8 +20,10 @@ fn wrong_value(cause: impl Display) -> PyErr {
     PyValueError::new_err(cause.to_string())
 }
 
-/// Each input is a name and its bytes; all but the first are libraries. Gives the output, the assembly text if
-/// that is wanted as well, and the reports as JSON.
+/// The output, the assembly text if that is wanted as well, the kernels' names, and their reports as JSON.
+type Compiled = (Vec<u8>, Option<String>, Vec<String>, String);
+
+/// Each input is a name and its bytes; all but the first are libraries.
 #[pyfunction]
 fn compile(
     python: Python,
@@ -31,7 +33,7 @@ fn compile(
     contract: bool,
     explain: bool,
     with_assembly: bool,
-) -> PyResult<(Vec<u8>, Option<String>, String)> {
+) -> PyResult<Compiled> {
     let mut options = Options::new(Target::parse(target).map_err(wrong_value)?);
     options.emit = match emit {
         "hsaco" => Emit::Hsaco,
@@ -45,7 +47,8 @@ fn compile(
     let compiled = python.detach(|| wavelift::compile_linked(&inputs, &options)).map_err(|error| {
         CompileError::new_err((inputs[error.input as usize].name.to_owned(), error.line, error.message))
     })?;
-    Ok((compiled.bytes, compiled.assembly, serde_json::to_string(&compiled.kernels).map_err(wrong_value)?))
+    let reports = serde_json::to_string(&compiled.kernels).map_err(wrong_value)?;
+    Ok((compiled.bytes, compiled.assembly, compiled.kernels.into_iter().map(|kernel| kernel.name).collect(), reports))
 }
 
 #[pyfunction]

@@ -39,16 +39,16 @@ CHECKS = {
     "softmax": lambda y, x: (y, np.exp(x) / np.exp(x).sum(1, keepdims=True)),
     "gemm": lambda a, b, c: (c, a.T @ b),
     "filter_bank": lambda out, gains, samples: (out, np.outer(gains, np.arange(1, 49)) * samples.sum()),
-    "gemm_mfma": product_of_halves,
-    "gemm_wmma": product_of_halves,
 }
-CASES = [(kernel, "gfx942") for kernel in CHECKS if kernel != "gemm_wmma"]
-CASES += [(kernel, "gfx1100") for kernel in CHECKS if kernel != "gemm_mfma"]
+CASES = [(kernel, target) for kernel in CHECKS for target in ["gfx942", "gfx1100"]]
+CASES += [("gemm_mfma", "gfx942"), ("gemm_wmma", "gfx1100"), ("gemm_wmma4", "gfx1201")]
 
 
 @pytest.mark.parametrize(("kernel", "target"), CASES)
 def test_an_example_does_what_it_says(kernel, target, tmp_path):
-    result, expected = CHECKS[kernel](**run(kernel, target, EXAMPLES / f"{kernel}.json", tmp_path))
+    result, expected = CHECKS.get(kernel, product_of_halves)(
+        **run(kernel, target, EXAMPLES / f"{kernel}.json", tmp_path)
+    )
     assert result.any()
     np.testing.assert_allclose(result, expected, rtol=1e-6 if kernel == "softmax" else 0)
 

@@ -45,7 +45,7 @@ macro_rules! example {
     };
 }
 
-const EXAMPLES: [Example; 11] = [
+const EXAMPLES: [Example; 12] = [
     example!("saxpy"),
     example!("collatz"),
     example!("histogram"),
@@ -55,6 +55,7 @@ const EXAMPLES: [Example; 11] = [
     example!("filter_bank"),
     Example { family: "CDNA", ..example!("gemm_mfma") },
     Example { family: "RDNA 3", ..example!("gemm_wmma") },
+    Example { family: "RDNA 4", ..example!("gemm_wmma4") },
     Example { name: "gemm, spilling", max_vgprs: Some(FEW_VGPRS), ..example!("gemm") },
     Example { name: "filter_bank, spilling", max_vgprs: Some(FEW_VGPRS), ..example!("filter_bank") },
 ];

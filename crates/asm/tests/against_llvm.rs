@@ -86,7 +86,7 @@ fn a_file_gives_the_same_descriptor_and_metadata() {
     llvm_mc.args(["-triple=amdgcn-amd-amdhsa", "-mcpu=gfx942", "-filetype=obj", "tests/kernel.s", "-o"]).arg(&object);
     assert!(llvm_mc.status().unwrap().success());
     assert!(Command::new("ld.lld-22").arg("-shared").arg(&object).arg("-o").arg(&linked).status().unwrap().success());
-    let ours = assemble(include_str!("kernel.s"), None, &[], true).unwrap().link().unwrap();
+    let ours = assemble(include_str!("kernel.s"), None, "", true).unwrap().link().unwrap();
     let [ours, theirs] = [ours, std::fs::read(linked).unwrap()].map(|file| {
         let object = CodeObject::read(&file, 0).unwrap();
         let kernel = &object.kernels[0];

@@ -8,7 +8,7 @@ const KERNEL: &str = include_str!("kernel.s");
 const BASE: u64 = 0x10000;
 
 fn link(text: &str) -> Vec<u8> {
-    assemble(text, None, &[], true).unwrap().link().unwrap()
+    assemble(text, None, "", true).unwrap().link().unwrap()
 }
 
 fn address(object: &CodeObject, name: &str) -> u64 {
@@ -54,9 +54,9 @@ fn a_load_through_the_offset_table_finds_the_address() {
 #[test]
 fn an_undefined_symbol_is_left_to_the_linker_only_in_an_object_file() {
     let text = KERNEL.replace(".quad table", ".quad elsewhere");
-    let object = assemble(&text, None, &[], false).unwrap();
+    let object = assemble(&text, None, "", false).unwrap();
     assert!(object.symbols.iter().any(|symbol| symbol.name == "elsewhere" && symbol.place.is_none()));
-    assert_eq!(assemble(&text, None, &[], true).unwrap_err().to_string(), "line 37: `elsewhere` is not defined");
+    assert_eq!(assemble(&text, None, "", true).unwrap_err().to_string(), "line 37: `elsewhere` is not defined");
 }
 
 #[test]
@@ -78,10 +78,10 @@ fn mistakes_are_named_with_their_lines() {
         (".sgpr_count: 13", ".sgpr_count: ]", 52, "not YAML"),
     ];
     for (old, new, line, cause) in cases {
-        let error = assemble(&KERNEL.replace(old, new), None, &[], true).unwrap_err();
+        let error = assemble(&KERNEL.replace(old, new), None, "", true).unwrap_err();
         assert!(error.line == line && error.cause.contains(cause), "{new}: {error}");
     }
-    let error = assemble(KERNEL, Target::parse("gfx1100").ok(), &[], true).unwrap_err();
+    let error = assemble(KERNEL, Target::parse("gfx1100").ok(), "", true).unwrap_err();
     assert_eq!(error.cause, "the text is for gfx942, not gfx1100");
 }
 
@@ -106,7 +106,7 @@ fn damaged_text_is_refused_at_one_of_its_lines_or_gives_a_file() {
             damaged[rng.usize(..words.len())] = source[rng.usize(..source.len())];
         }
         let text = damaged.concat();
-        match assemble(&text, None, &[], true) {
+        match assemble(&text, None, "", true) {
             Ok(object) => object.link().iter().for_each(|file| assert!(file.starts_with(b"\x7fELF"))),
             Err(error) => assert!((1..=text.lines().count() + 1).contains(&(error.line as usize)), "{error}"),
         }

@@ -76,7 +76,7 @@ unsafe extern "C" fn triton_amdgpu_assemble(
         if let Some(latest) = LATEST.take().filter(|latest| latest.target == target && latest.assembly == assembly) {
             return Ok(latest.object);
         }
-        let object = wavelift_asm::assemble(assembly, Some(target), &[], false);
+        let object = wavelift_asm::assemble(assembly, Some(target), "", false);
         Ok(object.map_err(|error| anyhow!("line {} of the assembly: {}", error.line, error.cause))?.relocatable())
     })
 }
@@ -94,9 +94,7 @@ extern "C" fn triton_amdgpu_revision() -> *const c_char {
 /// `features` is a list such as `+xnack,-cumode`.
 unsafe fn target(processor: *const c_char, features: *const c_char) -> Result<Target> {
     let mut target = Target::parse(unsafe { text(processor) }?)?;
-    for feature in unsafe { text(features) }?.split(',').filter(|feature| !feature.is_empty()) {
-        target.set(feature.trim_start_matches(['+', '-']), !feature.starts_with('-'))?;
-    }
+    target.set_features(unsafe { text(features) }?)?;
     Ok(target)
 }
 

@@ -35,9 +35,9 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Result<()> {
     let path = arguments.input.display();
     let text = &read_text(&arguments.input)?;
-    let features = arguments.mattr.iter().map(|it| (it.trim_start_matches(['+', '-']), !it.starts_with('-')));
+
     let object =
-        wavelift_asm::assemble(text, arguments.mcpu, &features.collect::<Vec<_>>(), arguments.emit == Emit::Hsaco)
+        wavelift_asm::assemble(text, arguments.mcpu, &arguments.mattr.join(","), arguments.emit == Emit::Hsaco)
             .map_err(|error| anyhow!("{path}:{}: {}", error.line, error.cause))?;
     let file = match arguments.emit {
         Emit::Hsaco => object.link().with_context(|| path.to_string())?,

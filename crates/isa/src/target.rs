@@ -102,6 +102,12 @@ impl Target {
         Ok(())
     }
 
+    /// Applies a list in LLVM's spelling, such as `+xnack,-cumode`.
+    pub fn set_features(&mut self, list: &str) -> Result<(), TargetError> {
+        let mut features = list.split(',').filter(|feature| !feature.is_empty());
+        features.try_for_each(|feature| self.set(feature.trim_start_matches(['+', '-']), !feature.starts_with('-')))
+    }
+
     fn unknown_setting(&self, setting: &str) -> TargetError {
         TargetError::UnknownSetting { processor: self.name(), setting: setting.into() }
     }

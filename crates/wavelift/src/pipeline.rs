@@ -248,12 +248,10 @@ fn with_module_features(target: Target, module: &Module) -> Result<Target, Error
     let mut agreed: Option<(Target, &str)> = None;
     for kernel in module.functions.iter().filter(|function| function.is_kernel && function.body.is_some()) {
         let mut wanted = target;
-        for feature in kernel.attributes.target_features.split(',') {
-            if let Some((sign, setting @ ("cumode" | "wavefrontsize32" | "wavefrontsize64"))) =
-                feature.split_at_checked(1)
-            {
-                wanted.set(setting, sign == "+").map_err(|error| Error::new(kernel.line, error.to_string()))?;
-            }
+        let is_setting =
+            |feature: &&str| matches!(feature.get(1..), Some("cumode" | "wavefrontsize32" | "wavefrontsize64"));
+        for feature in kernel.attributes.target_features.split(',').filter(is_setting) {
+            wanted.set_features(feature).map_err(|error| Error::new(kernel.line, error.to_string()))?;
         }
         let (first, name) = *agreed.get_or_insert((wanted, &kernel.name));
         if first != wanted {

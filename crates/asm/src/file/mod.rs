@@ -21,12 +21,12 @@ const NEXT_FREE: [(File, &str); 2] = [(File::Vgpr, ".amdgcn.next_free_vgpr"), (F
 /// The most that alignments and fills can add to a fragment.
 const MAX_FRAGMENT_FILL: u64 = 1 << 20;
 
-/// Assembles a file for `target`, or else for the one that its `.amdgcn_target` names. `features` are such as
-/// `wavefrontsize64`, each on or off. Every symbol must be defined if `is_whole`, as linking demands.
+/// Assembles a file for `target`, or else for the one that its `.amdgcn_target` names. `features` is a list such
+/// as `+cumode,-xnack`. Every symbol must be defined if `is_whole`, as linking demands.
 pub fn assemble<'a>(
     text: &'a str,
     target: Option<Target>,
-    features: &[(&str, bool)],
+    features: &str,
     is_whole: bool,
 ) -> std::result::Result<Unlinked<'a>, Error> {
     let text = text.strip_prefix('\u{feff}').unwrap_or(text);
@@ -42,7 +42,7 @@ pub fn assemble_fragment(text: &str, target: &Target) -> std::result::Result<Vec
     assembler.into_code()
 }
 
-fn choose_target(text: &str, given: Option<Target>, features: &[(&str, bool)]) -> std::result::Result<Target, Error> {
+fn choose_target(text: &str, given: Option<Target>, features: &str) -> std::result::Result<Target, Error> {
     let directive = |name| {
         (1..).zip(text.lines()).find_map(|(line, text)| {
             let mut cursor = Cursor::new(text);
@@ -57,8 +57,8 @@ fn choose_target(text: &str, given: Option<Target>, features: &[(&str, bool)]) -
     };
     // The wave size decides how lane masks are written, long before the descriptor states it.
     let is_wave64 = directive(".amdhsa_wavefront_size32").is_some_and(|(_, cursor)| cursor.peek_word() == "0");
-    for &(feature, is_on) in is_wave64.then_some(&("wavefrontsize64", true)).into_iter().chain(features) {
-        target.set(feature, is_on).map_err(|error| Error { line: 1, cause: error.to_string() })?;
+    for list in [if is_wave64 { "+wavefrontsize64" } else { "" }, features] {
+        target.set_features(list).map_err(|error| Error { line: 1, cause: error.to_string() })?;
     }
     Ok(target)
 }

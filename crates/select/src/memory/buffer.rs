@@ -1,7 +1,7 @@
 //! Buffer intrinsics, and those that access LDS in ways that no plain load does.
 
 use wavelift_ir::{AddressSpace, AtomicOp, Body, Intrinsic, Op, Value};
-use wavelift_isa::{Accepts, Feature, Flags, Op as Hw, Operand, Reg, Unit};
+use wavelift_isa::{Accepts, Extension, Feature, Flags, Op as Hw, Operand, Reg, Unit};
 use wavelift_mir::{Arg, Asynchrony, Bank, Memory, Opcode, Spaces};
 
 use super::opcodes::{self, Width};
@@ -11,6 +11,7 @@ use crate::selector::Selector;
 
 /// The bit of a buffer intrinsic's last operand that makes it volatile.
 const VOLATILE: u32 = 1 << 31;
+const DATA_FORMATS: u32 = 128;
 
 #[derive(Clone, Copy)]
 enum Kind {
@@ -18,9 +19,10 @@ enum Kind {
     AtomicLoad,
     LoadToLds,
     Store,
-    /// An access that converts, by the resource's data format.
+    /// An access that converts, by the resource's data format or, if typed, by its own.
     Formatted {
         is_store: bool,
+        is_typed: bool,
     },
     Atomic(AtomicOp),
     CompareAndSwap,
@@ -42,8 +44,10 @@ impl Form {
             RawPtrAtomicBufferLoad | StructPtrAtomicBufferLoad => Kind::AtomicLoad,
             RawPtrBufferLoadLds | RawPtrBufferLoadAsyncLds | StructPtrBufferLoadLds => Kind::LoadToLds,
             RawPtrBufferStore | StructPtrBufferStore => Kind::Store,
-            RawPtrBufferLoadFormat | StructPtrBufferLoadFormat => Kind::Formatted { is_store: false },
-            RawPtrBufferStoreFormat | StructPtrBufferStoreFormat => Kind::Formatted { is_store: true },
+            RawPtrBufferLoadFormat | StructPtrBufferLoadFormat => Kind::Formatted { is_store: false, is_typed: false },
+            RawPtrBufferStoreFormat | StructPtrBufferStoreFormat => Kind::Formatted { is_store: true, is_typed: false },
+            RawPtrTbufferLoad | StructPtrTbufferLoad => Kind::Formatted { is_store: false, is_typed: true },
+            RawPtrTbufferStore | StructPtrTbufferStore => Kind::Formatted { is_store: true, is_typed: true },
             RawPtrBufferAtomicCmpswap | StructPtrBufferAtomicCmpswap => Kind::CompareAndSwap,
             RawPtrBufferAtomicSwap | StructPtrBufferAtomicSwap => Kind::Atomic(AtomicOp::Xchg),
             RawPtrBufferAtomicAdd | StructPtrBufferAtomicAdd => Kind::Atomic(AtomicOp::Add),
@@ -71,7 +75,7 @@ impl Form {
         match self.kind {
             Kind::Load | Kind::AtomicLoad | Kind::LoadToLds => 0,
             Kind::Store | Kind::Atomic(_) => 1,
-            Kind::Formatted { is_store } => is_store.into(),
+            Kind::Formatted { is_store, .. } => is_store.into(),
             Kind::CompareAndSwap => 2,
         }
     }
@@ -138,16 +142,23 @@ impl Selector<'_> {
                 let address = address(self, 0);
                 self.compare_and_swap(value, Unit::Buffer, address, [operands[0], operands[1]], memory)
             }
-            Kind::Formatted { is_store } => {
+            Kind::Formatted { is_store, is_typed } => {
+                let extension = match is_typed {
+                    true => Extension::Typed {
+                        format: (self.immediate(value, operands.len() - 2).filter(|&format| format < DATA_FORMATS)?
+                            as u8),
+                    },
+                    false => Extension::None,
+                };
                 let address = address(self, 0);
                 let ty = self.body.ty(if is_store { operands[0] } else { value });
-                let op = opcodes::formatted(ty, is_store)?;
+                let op = opcodes::formatted(ty, is_store, is_typed)?;
                 let (source, result_dwords) =
                     if is_store { (self.dwords(operands[0]), 0) } else { (Args::new(), ty.dwords() as usize) };
                 let result = self.access(
                     op,
                     &address,
-                    Data { sources: [&source, &[]], result_dwords, ..Data::default() },
+                    Data { sources: [&source, &[]], result_dwords, extension, ..Data::default() },
                     memory,
                 );
                 self.define(value, &result);

@@ -76,6 +76,7 @@ struct Data<'a> {
     old: Option<Arg>,
     /// An LDS address for M0.
     m0: Option<Arg>,
+    extension: isa::Extension,
 }
 
 impl Selector<'_> {
@@ -140,6 +141,7 @@ impl Selector<'_> {
         data.m0.into_iter().for_each(|m0| self.out.set_m0(m0));
         let mut inst = self.out.begin(op);
         (inst.mods.imm, inst.mods.flags, inst.memory) = (address.offset, address.flags, memory);
+        inst.mods.extension = data.extension;
         inst.flags.set(InstFlags::GLUED, data.m0.is_some());
         self.out.add(&mut inst, Slot::Def(0), &result);
         let third = if op.unit() == Unit::Lds { &sources[1] } else { &address.scalar };

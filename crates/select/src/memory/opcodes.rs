@@ -108,10 +108,11 @@ pub fn paired(is_store: bool, dwords: usize, is_strided: bool) -> Hw {
 }
 
 /// The buffer access that converts one to four elements of 16 or 32 bits.
-pub fn formatted(ty: Type, is_store: bool) -> Option<Hw> {
+pub fn formatted(ty: Type, is_store: bool, is_typed: bool) -> Option<Hw> {
     let half = [(16, "d16_"), (32, "")].into_iter().find(|&(bits, _)| bits == ty.element_bits())?.1;
     let verb = if is_store { "store" } else { "load" };
-    Hw::from_name(&format!("buffer_{verb}_{half}format_{}", "xyzw".get(..ty.lanes() as usize)?))
+    let unit = if is_typed { "tbuffer" } else { "buffer" };
+    Hw::from_name(&format!("{unit}_{verb}_{half}format_{}", "xyzw".get(..ty.lanes() as usize)?))
 }
 
 /// An atomic's opcodes for global, flat and buffer memory, for LDS, and for LDS with a result.

@@ -138,6 +138,7 @@ impl Selector<'_> {
         }
         self.select_buffer_operation(value, intrinsic)
             .or_else(|| self.select_lane_operation(value, intrinsic))
+            .or_else(|| self.convert_scaled(value, intrinsic))
             .or_else(|| self.select_wave_control(value, intrinsic))
     }
 
@@ -176,7 +177,7 @@ impl Selector<'_> {
                 let high = self.src(operands[0]).top();
                 self.out.valu_wide(Hw::V_CMP_EQ_U32, &[aperture.into(), high.into()])
             }
-            _ => return self.convert_fp8(value, intrinsic).or_else(|| self.convert_scaled(value, intrinsic)),
+            _ => return self.convert_fp8(value, intrinsic),
         })
     }
 

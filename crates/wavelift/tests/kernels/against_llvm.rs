@@ -8,7 +8,7 @@ use wavelift_object::CodeObject;
 
 use crate::{cases, options};
 
-fn tool(folder: &std::path::Path, command: &str) {
+pub fn tool(folder: &std::path::Path, command: &str) {
     let mut words = command.split(' ');
     let output = Command::new(words.next().unwrap()).args(words).current_dir(folder).output().unwrap();
     assert!(output.status.success(), "{command}: {}", String::from_utf8_lossy(&output.stderr));

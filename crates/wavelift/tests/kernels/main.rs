@@ -4,6 +4,8 @@
 mod against_llvm;
 mod cases;
 mod clobbers;
+#[cfg(feature = "llvm-tests")]
+mod intrinsics;
 mod linking;
 mod passes;
 mod printing;
@@ -24,6 +26,10 @@ fn options(processor: &str) -> Options {
 
 /// Runs `@test(out, in)` as one workgroup, and returns the first `words` of `out`.
 fn run(code: &[u8], work_items: u32, input: &[u32], words: usize) -> Result<Vec<u32>, String> {
+    run_kernel(code, "test", work_items, input, words)
+}
+
+fn run_kernel(code: &[u8], name: &str, work_items: u32, input: &[u32], words: usize) -> Result<Vec<u32>, String> {
     let contents: Vec<u8> = input.iter().flat_map(|word| word.to_le_bytes()).collect();
     let buffers = BTreeMap::from([
         ("in".into(), Buffer { size: contents.len().max(4) as u64, contents }),
@@ -31,7 +37,7 @@ fn run(code: &[u8], work_items: u32, input: &[u32], words: usize) -> Result<Vec<
     ]);
     let arguments = ["out", "in"].map(|name| Argument::Pointer { buffer: name.into(), offset: 0 }).into();
     let launch = Launch {
-        kernel: "test".into(),
+        kernel: name.into(),
         groups: [1; 3],
         group_size: [work_items, 1, 1],
         dynamic_lds: 0,

@@ -6,11 +6,15 @@
 ; has[gfx942]: buffer_wbl2 sc1
 ; has: global_atomic_cmpswap
 ; has[gfx942]: buffer_inv sc1
-; has[gfx1100]: buffer_gl1_inv
+; has[gfx1100 gfx1030]: buffer_gl1_inv
+; has[gfx90a]: buffer_wbinvl1_vol
+; has[gfx1201]: global_inv scope:SCOPE_DEV
 
 ; case a monotonic exchange neither writes back nor invalidates
 %pair = cmpxchg ptr addrspace(1) %out, i32 0, i32 7 syncscope("agent") monotonic monotonic
 ; out: 7
+; lacks: _wb
+; lacks: _inv
 ; lacks: buffer_
 
 ; case each scope has its cache bits
@@ -52,3 +56,14 @@ define amdgpu_kernel void @test(ptr addrspace(1) %out, ptr addrspace(1) %in) {
 ; has[gfx90a gfx1030]: glc slc
 ; has[gfx942]: ] nt
 ; has[gfx1100]: glc slc dlc
+
+; case each scope has its name on RDNA 4, and a store to the system waits for all before it
+; only: gfx1201
+store atomic i32 2, ptr addrspace(1) %out syncscope("workgroup") monotonic, align 4
+store atomic i32 3, ptr addrspace(1) %out syncscope("agent") monotonic, align 4
+store volatile i32 4, ptr addrspace(1) %out
+; out: 4
+; has: scope:SCOPE_SE
+; has: scope:SCOPE_DEV
+; has: s_wait_storecnt 0
+; has: scope:SCOPE_SYS

@@ -100,8 +100,8 @@ store ptr %back, ptr addrspace(1) %q, align 4
 store <2 x i16> %both, ptr addrspace(1) %out
 ; in: 0x11112222 0x33334444
 ; out: 0x33332222
-; lacks[gfx942]: d16
-; has[gfx1100]: d16_hi
+; lacks[gfx942 gfx90a]: d16
+; has[gfx1100 gfx1030 gfx1201]: d16_hi
 
 ; case conversions from fp8 use SDWA even for the first byte
 ; only: gfx942
@@ -180,29 +180,32 @@ define amdgpu_kernel void @test(ptr addrspace(1) %out, ptr addrspace(1) %in) {
 !0 = !{!"amdgpu-synchronize-as", !"local"}
 ; lacks: vscnt
 ; lacks: vmcnt
+; lacks: storecnt
+; lacks: loadcnt
 ; lacks: _inv
 
 ; case an acquire in a workgroup invalidates the cache of a pair of compute units
-; only: gfx1100
+; only: gfx1100 gfx1030 gfx1201
 fence syncscope("workgroup") acquire
-; has: buffer_gl0_inv
+; has[gfx1100 gfx1030]: buffer_gl0_inv
+; has[gfx1201]: global_inv scope:SCOPE_SE
 ; has: .amdhsa_workgroup_processor_mode 1
 
 ; case on one compute unit it does not
-; only: gfx1100
+; only: gfx1100 gfx1030 gfx1201
 define amdgpu_kernel void @test() "target-features"="+cumode" {
   fence syncscope("workgroup") acquire
   ret void
 }
-; lacks: buffer_gl0_inv
+; lacks: _inv
 ; has: .amdhsa_workgroup_processor_mode 0
 
 ; case a float atomic on memory that may be fine-grained
 %old = atomicrmw fadd ptr addrspace(1) %out, float 1.5 syncscope("agent") monotonic
 ; items: 4
 ; out: 6.0
-; has[gfx942]: global_atomic_add_f32
-; has[gfx1100]: global_atomic_cmpswap
+; has[gfx942 gfx1201]: global_atomic_add_f32
+; has[gfx1100 gfx1030 gfx90a]: global_atomic_cmpswap
 
 ; case a 64-bit flat atomic that lands in scratch is not dropped
 %slot = alloca i64, align 8, addrspace(5)
@@ -225,7 +228,7 @@ call void @llvm.trap()
 ; has[gfx1100]: s_sethalt
 
 ; case preloaded arguments are also loaded by a prologue for old firmware
-; only: gfx942
+; only: gfx942 gfx90a
 define amdgpu_kernel void @test(ptr addrspace(1) inreg %out, ptr addrspace(1) inreg %in) {
   %v = load volatile i32, ptr addrspace(1) %in
   store i32 %v, ptr addrspace(1) %out
@@ -233,7 +236,8 @@ define amdgpu_kernel void @test(ptr addrspace(1) inreg %out, ptr addrspace(1) in
 }
 ; in: 12
 ; out: 12
-; has: s_load_dwordx2 s[2:3]
+; has[gfx942]: s_load_dwordx2 s[2:3]
+; has[gfx90a]: s_load_dwordx2 s[6:7]
 ; has: s_branch
 ; has: .amdhsa_user_sgpr_kernarg_preload_length 4
 

@@ -50,6 +50,10 @@ fn mistakes_are_named() {
         ("gfx1100", "s_getreg_b32 s0, hwreg(HW_REG_XCC_ID)", "a hardware register of gfx1100"),
         ("gfx1100", "v_mov_b32 v0.h, v1", "half of a register"),
         ("gfx1100", "v_dual_mov_b32 v0, v1 :: v_dual_mov_b32 v2, v2", "same register bank"),
+        ("gfx1201", "s_barrier", "gfx1201 has no instruction `s_barrier`"),
+        ("gfx1201", "global_load_b32 v0, v[0:1], off glc", "`glc`"),
+        ("gfx1030", "v_dual_mov_b32 v0, v1 :: v_dual_mov_b32 v1, v2", "gfx1030 has no instruction"),
+        ("gfx90a", "v_mov_b64 v[0:1], 0", "gfx90a has no instruction `v_mov_b64`"),
         ("gfx1100", "s_add_u32 s0, later, 0x1234", "two different literals"),
     ];
     for (processor, text, cause) in cases {

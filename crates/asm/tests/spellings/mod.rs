@@ -57,9 +57,18 @@ s_waitcnt_depctr depctr_va_vdst(0) depctr_sa_sdst(0) => s_waitcnt_depctr 0xf9e
 s_delay_alu instid0(VALU_DEP_1) | instskip(SKIP_1) | instid1(SALU_CYCLE_1) => s_delay_alu 0x4a1
 ";
 
+const RDNA4: &str = r"
+s_add_i32 s0, s1, s2 => s_add_co_i32 s0, s1, s2
+v_min_f32 v0, v1, v2 => v_min_num_f32_e32 v0, v1, v2
+global_load_b32 v0, v[0:1], off th:TH_LOAD_RT scope:SCOPE_CU => global_load_b32 v0, v[0:1], off
+global_store_b32 v[0:1], v2, off th:TH_STORE_NT scope:SCOPE_DEV => global_store_b32 v[0:1], v2, off th:TH_STORE_NT scope:SCOPE_DEV
+v_cvt_f32_fp8 v0, v1 byte_sel:2 => v_cvt_f32_fp8_e64 v0, v1 byte_sel:2
+s_wait_alu depctr_sa_sdst(0) => s_wait_alu 0xff9e
+";
+
 /// The processor, the written text and the printed one.
 pub fn all() -> impl Iterator<Item = (&'static str, &'static str, &'static str)> {
-    [("gfx942", CDNA), ("gfx1100", RDNA)].into_iter().flat_map(|(processor, table)| {
+    [("gfx942", CDNA), ("gfx1100", RDNA), ("gfx1201", RDNA4)].into_iter().flat_map(|(processor, table)| {
         table.trim().lines().map(|line| line.split_once(" => ").unwrap()).map(move |row| (processor, row.0, row.1))
     })
 }

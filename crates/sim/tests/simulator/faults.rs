@@ -264,3 +264,29 @@ fn damaged_instructions_run_or_fault() {
         assert!((rounds / 10..rounds).contains(&ran.count()));
     }
 }
+
+#[test]
+fn scratch_needs_its_base_where_the_hardware_does_not_set_it() {
+    for target in ["gfx90a", "gfx1030"] {
+        let store = [zero(1), inst(SCRATCH_STORE_B32, NONE, [v(1, 1), v(1, 1)])];
+        assert_fault(Test::empty(target), &store, "the flat scratch base is not set up");
+    }
+}
+
+#[test]
+fn the_halves_of_a_barrier_come_in_turn() {
+    let (signal, wait) = (inst(S_BARRIER_SIGNAL, NONE, [int(-1)]), control(S_BARRIER_WAIT, 0xffff));
+    Test::empty("gfx1201").then(&[signal, wait, signal, wait]).run().unwrap();
+    assert_fault(Test::empty("gfx1201"), &[signal, signal], "signals the barrier twice");
+    assert_fault(Test::empty("gfx1201"), &[wait], "has not signalled");
+}
+
+#[test]
+fn scalar_and_lds_loads_have_counters_of_their_own_on_rdna_4() {
+    let loads = [zero(1), inst(S_LOAD_B32, s(4, 1), [s(0, 2), NONE]), inst(DS_LOAD_B32, v(2, 1), [v(1, 1)])];
+    let after = |wait| Test::empty("gfx1201").then(&loads).then(&[control(wait, 0)]);
+    after(S_WAIT_KMCNT).then(&[use_of(s(4, 1))]).run().unwrap();
+    after(S_WAIT_DSCNT).then(&[use_of(v(2, 1))]).run().unwrap();
+    assert_fault(after(S_WAIT_DSCNT), &[use_of(s(4, 1))], "before a wait");
+    assert_fault(after(S_WAIT_KMCNT), &[use_of(v(2, 1))], "before a wait");
+}

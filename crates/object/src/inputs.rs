@@ -154,7 +154,8 @@ impl Inputs {
 
     /// The code with which a kernel must start before it uses scratch that the hardware does not set up.
     ///
-    /// The base comes from the scratch resource, which every driver fills in. tinygrad's leaves out the flat scratch base.
+    /// The base comes from the scratch resource, which every driver fills in.
+    /// tinygrad's leaves out the flat scratch base.
     pub fn scratch_prologue(self, target: &Target) -> Vec<u8> {
         let Some(resource) = self.register(target, Input::ScratchResource) else { return Vec::new() };
         let [low, high, wave_offset] =

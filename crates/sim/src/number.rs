@@ -247,6 +247,11 @@ pub fn maximum<T: Float>(a: T, b: T, ieee: bool) -> T {
     choose(a, b, ieee, a > b, a.bits() & b.bits())
 }
 
+/// The first NaN among `sources`, or else `result`.
+pub fn unless_nan<T: Float, const N: usize>(sources: [T; N], result: T) -> T {
+    sources.into_iter().find(|source| source.is_not_number()).map_or(result, Float::quieted)
+}
+
 #[cfg(test)]
 mod tests {
     use half::{bf16, f16};
@@ -274,9 +279,4 @@ mod tests {
         assert_eq!(modes.map(|mode| Format::F16.round(-1e9, mode)), [0xFC00, 0xFBFF, 0xFC00, 0xFBFF]);
         assert_eq!(modes.map(|mode| Format::F16.round(1e-9, mode)), [0, 1, 0, 0]);
     }
-}
-
-/// The first NaN among `sources`, or else `result`.
-pub fn unless_nan<T: Float, const N: usize>(sources: [T; N], result: T) -> T {
-    sources.into_iter().find(|source| source.is_not_number()).map_or(result, Float::quieted)
 }

@@ -81,7 +81,8 @@ pub fn prepare(machine: &Machine, inst: &Inst) -> Result<Action, Cause> {
         let truncated = |value: f32| write(to, value.into(), Rounding::TowardZero, mode);
         let value = match (exact, op) {
             (Some(exact), _) if mods.flags.contains(Flags::CLAMP) => {
-                write(to, exact(numbers, bits[0], mode).max(0.0).min(1.0), mode.rounding(to), mode)
+                let value = exact(numbers, bits[0], mode);
+                write(to, if value > 0.0 { value.min(1.0) } else { 0.0 }, mode.rounding(to), mode)
             }
             (Some(exact), _) => write(to, exact(numbers, bits[0], mode), mode.rounding(to), mode),
             (_, S_CVT_I32_F32) => a as i32 as u32,

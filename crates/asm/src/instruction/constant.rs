@@ -1,7 +1,7 @@
 //! From a written number to an inline constant or a literal, as LLVM's assembler chooses.
 
 use half::{bf16, f16};
-use wavelift_isa::{Element, Op, Operand, Traits, Type, Unit};
+use wavelift_isa::{Accepts, Element, Op, Operand, Traits, Type, Unit};
 
 use super::operand::{Content, Written};
 use crate::{Result, require};
@@ -11,14 +11,14 @@ const INLINE_FLOATS: std::ops::RangeInclusive<u8> = 240..=248;
 
 /// A source of `op`. LLVM's assembler gives a few sources another type than the hardware does, and a constant whose
 /// code would depend on that is refused.
-pub(super) fn source(written: &Written, op: Op, ty: Type, folds: bool) -> Result<Operand> {
+pub(super) fn source(written: &Written, op: Op, ty: Type, accepts: Accepts, folds: bool) -> Result<Operand> {
     let own = operand(written, ty, folds)?;
     let agrees_with = |other| operand(written, other, folds).is_ok_and(|theirs| theirs == own);
     let is_lone_pair = ty.bits == 32 && ty.lanes == 2 && op.unit() != Unit::Matrix && !op.is(Traits::PACKED);
     let is_unary_or_comparison = op.info().srcs[1].is_none() || op.info().defs[0].is_none();
     let is_clear = match op {
         Op::V_CMP_CLASS_F16 | Op::V_CMPX_CLASS_F16 => agrees_with(Type::F16),
-        Op::V_CVT_PK_F32_FP8 | Op::V_CVT_PK_F32_BF8 => agrees_with(Type::F16),
+        Op::V_CVT_PK_F32_FP8 | Op::V_CVT_PK_F32_BF8 if accepts.contains(Accepts::HALF) => agrees_with(Type::F16),
         Op::V_CVT_SCALEF32_SR_PK_FP4_F32 if is_lone_pair => false,
         _ if op.unit() == Unit::ScalarAlu && ty == Type::F16 && is_unary_or_comparison => agrees_with(Type::F32),
         _ => !(is_lone_pair && matches!(own, Operand::Inline(code) if INLINE_FLOATS.contains(&code))),

@@ -41,7 +41,8 @@ impl Mnemonic {
         }
         let (suffix, long) = SUFFIXES.into_iter().find(|row| name.ends_with(row.0)).unwrap_or_default();
         let name = &name[..name.len() - suffix.len()];
-        let Some((op, encoding)) = opcode(target, name) else {
+        let found = opcode(target, name).filter(|(_, encoding)| !is_dual || encoding.dual.iter().any(Option::is_some));
+        let Some((op, encoding)) = found else {
             return Err(match opcodes_spelled(name).next() {
                 Some(_) => format!("{} has no instruction `{word}`", target.name()),
                 None if ["image_", "exp", "v_interp_"].iter().any(|start| name.starts_with(start)) => {

@@ -215,7 +215,7 @@ impl Statement {
                 let is_short = self.encoding().code(inst.long).format.is_short_vector();
                 let folds = is_short && inst.mods.extension == Extension::None;
                 written.is_literal |= accepts == Accepts::LITERAL;
-                let operand = constant::source(&written, inst.op, ty, folds)?;
+                let operand = constant::source(&written, inst.op, ty, accepts, folds)?;
                 (written.neg, written.abs) = (written.neg && !folds, written.abs && !folds);
                 operand
             }

@@ -210,6 +210,9 @@ impl Random<'_> {
             },
             Accepts::INLINE if self.rng.bool() => Operand::Inline(self.rng.u8(128..=208)),
             Accepts::INLINE => Operand::Inline(self.rng.u8(240..=248)),
+            Accepts::LITERAL if accepts.contains(Accepts::HALF) && ty.bits == 32 => {
+                Operand::Literal(self.rng.u32(..1 << 12))
+            }
             Accepts::LITERAL => Operand::Literal(self.rng.u32(..) >> self.pick(&[0, 0, 16, 16, 16, 26])),
             _ => Operand::None,
         }

@@ -75,8 +75,8 @@ pub struct Statistics {
 pub enum Error {
     #[error("an instruction needs more {file} than the {limit} that the kernel may use")]
     TooFewRegisters { file: &'static str, limit: u32, line: u32 },
-    #[error("a function that is called must keep its spilled and saved registers within 4 KB")]
-    FrameTooLarge,
+    #[error("a function that is called must keep its spilled and saved registers within {0} bytes")]
+    FrameTooLarge(i32),
     /// A fault in the compiler, found by the verifier or the checker.
     #[error("internal error in register allocation: {0}")]
     Internal(String),

@@ -23,8 +23,9 @@ pub fn link(program: &mut Program, target: &Target, is_callee: bool, is_whole_wa
         program.usage.vgprs =
             saver.carriers.iter().map(|carrier| carrier.range().end as u32).fold(program.usage.vgprs, u32::max);
         program.usage.scratch_bytes = saver.end();
-        if !target.offset_range(Op::SCRATCH_STORE_B32, true).contains(&(saver.end() as i32)) {
-            return Err(Error::FrameTooLarge);
+        let reach = *target.offset_range(Op::SCRATCH_STORE_B32, true).end();
+        if saver.end() as i32 > reach {
+            return Err(Error::FrameTooLarge(reach));
         }
     }
     program.usage.scratch_bytes = program.usage.scratch_bytes.next_multiple_of(STACK_ALIGNMENT);

@@ -83,7 +83,9 @@ pub fn emit(
         program.blocks.push(ProgramBlock { items, exit: data.exit, loop_depth: data.loop_depth });
     }
     origins.resize(if traced { item_count } else { 0 }, None);
-    let asm_lines: usize = code.function.templates.iter().map(|template| template.text.lines().count()).sum();
+    // A directive such as `.fill` may stand for any number of instructions.
+    let weight = |line: &str| if line.trim_start().starts_with('.') { MOST_ITEMS_FOR_NEAR_BRANCHES } else { 1 };
+    let asm_lines: usize = code.function.templates.iter().flat_map(|template| template.text.lines()).map(weight).sum();
     if item_count + asm_lines + program.blocks.len() > MOST_ITEMS_FOR_NEAR_BRANCHES
         && program.blocks.len() + asm_lines > 1
     {

@@ -173,3 +173,18 @@ store i32 %v, ptr addrspace(1) %out
 %pair = call <2 x float> @llvm.amdgcn.raw.ptr.tbuffer.load.v2f32(ptr addrspace(8) %resource, i32 %id, i32 0, i32 22, i32 0)
 %second = extractelement <2 x float> %pair, i32 1
 call void @llvm.amdgcn.struct.ptr.tbuffer.store.f32(float %second, ptr addrspace(8) %resource, i32 %id, i32 8, i32 0, i32 20, i32 1)
+
+; case a loop too long for a branch
+; in: 3
+; out: 3
+; has: s_setpc_b64
+%rounds = load i32, ptr addrspace(1) %in
+br label %loop
+loop:
+%round = phi i32 [0, %entry], [%next, %loop]
+call void asm sideeffect ".fill 32800, 4, 0xbf800000", ""()
+%next = add i32 %round, 1
+%more = icmp ult i32 %next, %rounds
+br i1 %more, label %loop, label %done
+done:
+store i32 %next, ptr addrspace(1) %out

@@ -194,3 +194,31 @@ fn a_function_that_is_cut_short_is_refused() {
     (start + 1..=end)
         .for_each(|cut| assert!(wavelift_reader::read(&SAMPLE.as_bytes()[..cut]).is_err(), "at byte {cut}"));
 }
+
+#[test]
+fn the_short_cuts_read_what_the_long_way_does() {
+    let load = |pointer: &str| printed(&format!("{pointer} %p"), &format!("%x = load i32, {pointer} %p"));
+    for flat in ["i32*", "i32 *", "i32  *", "i32 ; why\n*", "<4 x float> *", "i1 (i32)*"] {
+        assert_eq!(load(flat), load("ptr"), "{flat}");
+    }
+    for global in ["float addrspace(1)*", "<16 x half> addrspace(1) *", "ptr  addrspace( 1 )"] {
+        assert_eq!(load(global), load("ptr addrspace(1)"), "{global}");
+    }
+    assert!(printed("i160 %a, <12 x i128> %b", "%c = add i160 %a, 1\n%d = add <12 x i128> %b, %b").contains("i160"));
+
+    // Only digits make a number, however many there are.
+    let sum = |[a, b]: [&str; 2]| printed("i32 %n", &format!("%{a} = add i32 %n, 1\n%{b} = mul i32 %{a}, %{a}"));
+    for names in [["7", "7.a"], ["123456789", "1234567890"], ["99999999999", "99999999998"]] {
+        assert_eq!(sum(names), sum(["a", "b"]));
+    }
+}
+
+#[test]
+fn the_optimisers_mark_is_read_and_printed() {
+    for (mark, expected) in [("", false), ("local_unnamed_addr", true), ("unnamed_addr", true)] {
+        let module = read(&format!("define void @f() {mark} {{\nret void\n}}"));
+        for module in [read(&module.to_string()), module] {
+            assert_eq!(module.functions[0].body.as_ref().unwrap().is_optimised, expected);
+        }
+    }
+}

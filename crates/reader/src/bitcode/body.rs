@@ -21,9 +21,10 @@ struct Progress {
 
 impl<'a> Reader<'a> {
     /// Defines the function that has `index` in the module.
-    pub(super) fn read_body(&mut self, index: usize, extent: Extent<'a>) -> Result<()> {
+    pub(super) fn read_body(&mut self, index: usize, extent: Extent<'a>, is_optimised: bool) -> Result<()> {
         let function = &self.builder.module.functions[index];
-        let body = FunctionBuilder::new(function.params.iter().map(|param| param.ty));
+        let mut body = FunctionBuilder::new(function.params.iter().map(|param| param.ty));
+        body.body.is_optimised = is_optimised;
         let constants = std::mem::replace(&mut self.function, body);
         let (shared_slots, shared_fields) = (self.values.slots.len(), self.values.fields.len());
         self.values.body += 1;

@@ -26,6 +26,7 @@ enum Kind<'a> {
         signature: u64,
         convention: u64,
         attributes: u64,
+        is_optimised: bool,
         body: Option<Extent<'a>>,
     },
     /// With its meaning, once it has been called.
@@ -75,7 +76,9 @@ impl<'a> Reader<'a> {
                 let [signature, convention, is_declaration, linkage, attributes, _, _, visibility] = fields.array()?;
                 has_body = is_declaration == 0;
                 let is_intrinsic = !has_body && matches!(name, Name::Word(name) if name.starts_with(b"llvm."));
-                let function = Kind::Function { signature, convention, attributes, body: None };
+                let [_, unnamed_address] = [(); 2].map(|()| fields.optional());
+                let is_optimised = unnamed_address != 0;
+                let function = Kind::Function { signature, convention, attributes, is_optimised, body: None };
                 (if is_intrinsic { Kind::Intrinsic(None) } else { function }, 0, linkage, visibility)
             }
             code::VARIABLE => {
@@ -156,7 +159,7 @@ impl<'a> Reader<'a> {
                 };
                 self.builder.add_global(key, global, initializer)
             }
-            Kind::Function { signature, convention, attributes: list, body } => {
+            Kind::Function { signature, convention, attributes: list, is_optimised, body } => {
                 let signature = self.types.signature(signature)?;
                 if signature.is_variadic && body.is_some() {
                     return self.function.fault(VARIADIC);
@@ -176,7 +179,7 @@ impl<'a> Reader<'a> {
                 };
                 self.apply_attribute_list(&mut function, list)?;
                 let index = self.builder.add_function(key, function)?;
-                body.map_or(Ok(()), |extent| self.read_body(index, extent))
+                body.map_or(Ok(()), |extent| self.read_body(index, extent, is_optimised))
             }
         }
     }

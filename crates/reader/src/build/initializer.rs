@@ -1,6 +1,6 @@
 //! Lays a global's initialiser out as bytes and relocations.
 
-use wavelift_ir::{AddressSpace, Body, Contents, Module, Op, Relocation, Symbol, Value};
+use wavelift_ir::{AddressSpace, Aggregate, Body, Contents, Module, Op, Relocation, Symbol, Value};
 
 const TOO_HARD: &str = "the initialiser holds an expression that is neither a number nor an address plus a constant";
 
@@ -26,29 +26,30 @@ impl Image<'_> {
     fn write(&mut self, mut value: Value, position: u64) -> Result<(), &'static str> {
         let (body, aggregates) = (self.body, &self.module.aggregates);
         let ty = body.ty(value);
-        let offset = |index: u64| match aggregates.member(ty, index) {
-            Some((_, offset)) => 8 * offset,
-            None => index * u64::from(if ty.is_vector() { ty.element_bits() } else { 64 }),
+        let stride = match aggregates.shape(ty) {
+            Some(&Aggregate::Array { element, .. }) => Some(8 * aggregates.size(element)),
+            Some(Aggregate::Struct { .. }) => None,
+            None => Some(if ty.is_vector() { ty.element_bits().into() } else { 64 }),
+        };
+        let offset = |index: u64| match stride {
+            Some(stride) => index * stride,
+            None => aggregates.member(ty, index).map_or(0, |(_, offset)| 8 * offset),
         };
         while let Op::InsertValue(index) = body[value].op {
             self.write(body.operand(value, 1), position + offset(index.into()))?;
             value = body.operand(value, 0);
         }
         if matches!(body[value].op, Op::ConstParts | Op::BuildVector) {
-            return (0..)
-                .zip(body.operands(value))
-                .try_for_each(|(index, &part)| self.write(part, position + offset(index)));
+            return (0..).zip(body.operands(value)).try_for_each(|(index, &part)| match body.as_constant(part) {
+                Some(number) => {
+                    self.write_number(number, position + offset(index));
+                    Ok(())
+                }
+                None => self.write(part, position + offset(index)),
+            });
         }
         match self.evaluate(value)? {
-            (None, number) => {
-                let mut bits = u128::from(number as u64 & wavelift_ir::low_mask(ty.bits())) << (position % 8);
-                let mut at = (position / 8) as usize;
-                while bits != 0 {
-                    self.bytes.resize(self.bytes.len().max(at + 1), 0);
-                    self.bytes[at] |= bits as u8;
-                    (bits, at) = (bits >> 8, at + 1);
-                }
-            }
+            (None, number) => self.write_number(number as u64 & wavelift_ir::low_mask(ty.bits()), position),
             (Some(symbol), addend) => {
                 let space = if ty.is_pointer() { ty.address_space() } else { self.module.space(symbol) };
                 if space.pointer_bits() != ty.bits() {
@@ -58,6 +59,16 @@ impl Image<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Zeros at the end are left out.
+    fn write_number(&mut self, number: u64, position: u64) {
+        let (bits, at) = (u128::from(number) << (position % 8), (position / 8) as usize);
+        let length = (u128::BITS - bits.leading_zeros()).div_ceil(8) as usize;
+        if length > 0 {
+            self.bytes.resize(self.bytes.len().max(at + length), 0);
+            self.bytes[at..][..length].iter_mut().zip(bits.to_le_bytes()).for_each(|(byte, own)| *byte |= own);
+        }
     }
 
     /// A scalar, as a number or as an offset from a symbol.

@@ -2,10 +2,10 @@
 
 use std::borrow::Cow;
 
-use memchr::{memchr, memchr_iter, memchr2, memmem};
+use memchr::arch::all::memchr::{One, Two};
 use wavelift_ir::Error;
 
-use crate::build::{Node, Result};
+use crate::build::{Name, Node, Result};
 
 #[derive(Clone, Copy)]
 pub struct Cursor<'a> {
@@ -21,6 +21,16 @@ const IS_WORD: [bool; 256] = {
     let (mut table, mut byte) = ([false; 256], 0u8);
     while byte < 128 {
         table[byte as usize] = byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'$' | b'-');
+        byte += 1;
+    }
+    table
+};
+
+/// The bytes with which space or a comment may start.
+const STARTS_SPACE: [bool; 256] = {
+    let (mut table, mut byte) = ([false; 256], 0u8);
+    while byte < 128 {
+        table[byte as usize] = matches!(byte, b' ' | b'\t' | b'\r' | b'\n' | b';' | b'/');
         byte += 1;
     }
     table
@@ -70,12 +80,16 @@ impl<'a> Cursor<'a> {
         self.at += count;
         self.previous_line = self.line;
         self.at += usize::from(self.peek() == b' ');
-        if matches!(self.peek(), 0..=b' ' | b';' | b'/') {
+        if STARTS_SPACE[self.peek() as usize] {
             self.skip_space();
         }
     }
 
+    #[inline(never)]
     fn skip_space(&mut self) {
+        if let [b'\n', b' ', b' ', ..] = self.rest() {
+            (self.at, self.line) = (self.at + 3, self.line + 1);
+        }
         loop {
             match self.peek() {
                 b' ' | b'\t' => self.at += 1,
@@ -83,7 +97,7 @@ impl<'a> Cursor<'a> {
                 b'\n' | b'\r' => (self.at, self.line) = (self.at + 1, self.line + 1),
                 b';' => self.at += self.rest_of_line().len(),
                 b'/' if self.peek_at(1) == b'*'
-                    && let Some(length) = memmem::find(&self.rest()[2..], b"*/") =>
+                    && let Some(length) = self.rest()[2..].windows(2).position(|pair| pair == b"*/") =>
                 {
                     self.count_lines(&self.rest()[..length + 2]);
                     self.at += length + 4;
@@ -94,12 +108,12 @@ impl<'a> Cursor<'a> {
     }
 
     fn count_lines(&mut self, passed: &[u8]) {
-        self.line += memchr_iter(b'\n', passed).count() as u32;
+        self.line += One::new(b'\n').count(passed) as u32;
     }
 
     pub fn rest_of_line(&self) -> &'a [u8] {
         let rest = self.rest();
-        &rest[..memchr2(b'\n', b'\r', rest).unwrap_or(rest.len())]
+        &rest[..Two::new(b'\n', b'\r').find(rest).unwrap_or(rest.len())]
     }
 
     #[inline]
@@ -175,7 +189,7 @@ impl<'a> Cursor<'a> {
     /// What stands between quotes, with its escapes as written.
     pub fn string(&mut self) -> Result<&'a [u8]> {
         let [b'"', rest @ ..] = self.rest() else { return Err(self.unexpected("a string")) };
-        let Some(length) = memchr(b'"', rest) else { return self.fault("a string has no closing quote") };
+        let Some(length) = One::new(b'"').find(rest) else { return self.fault("a string has no closing quote") };
         self.count_lines(&rest[..length]);
         self.advance(length + 2);
         Ok(&rest[..length])
@@ -197,6 +211,33 @@ impl<'a> Cursor<'a> {
             byte if IS_WORD[byte as usize] => Ok(self.word()),
             _ => Err(self.unexpected("a name")),
         }
+    }
+
+    /// Likewise, as a number if it is one.
+    #[inline]
+    pub fn symbol(&mut self, sigil: u8) -> Result<Name<'a>> {
+        const SAFE_DIGITS: usize = 9;
+        let (mut number, mut length) = (0, 1);
+        while let digit @ b'0'..=b'9' = self.peek_at(length)
+            && length <= SAFE_DIGITS
+        {
+            (number, length) = (10 * number + u32::from(digit - b'0'), length + 1);
+        }
+        if length == 1 || self.peek() != sigil || IS_WORD[self.peek_at(length) as usize] {
+            return self.name(sigil).map(Name::new);
+        }
+        self.advance(length);
+        Ok(Name::Number(number))
+    }
+
+    /// Takes exactly these bytes, which must end with a whole token.
+    #[inline]
+    pub fn eat_bytes(&mut self, bytes: &[u8]) -> bool {
+        let found = self.rest().starts_with(bytes);
+        if found {
+            self.advance(bytes.len());
+        }
+        found
     }
 
     /// Skips from an opening bracket of any kind to its partner, and gives what stands between them.

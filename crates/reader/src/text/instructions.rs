@@ -39,7 +39,7 @@ impl<'a> Parser<'a> {
         self.function.line = self.cursor.line;
         let mut name = None;
         if self.cursor.peek() == b'%' {
-            name = Some(Name::new(self.cursor.name(b'%')?));
+            name = Some(self.cursor.symbol(b'%')?);
             self.cursor.expect(b'=')?;
         } else if self.cursor.rest().starts_with(b"#dbg_") {
             self.cursor.name(b'#')?;

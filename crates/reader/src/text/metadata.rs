@@ -10,7 +10,7 @@ use crate::build::{Item, Metadata, Node, Result};
 impl Parser<'_> {
     /// `!name = ...`
     pub fn metadata_definition(&mut self) -> Result<()> {
-        let name = Name::new(self.cursor.name(b'!')?);
+        let name = self.cursor.symbol(b'!')?;
         self.cursor.expect(b'=')?;
         self.cursor.eat_word(b"distinct");
         match name {
@@ -38,7 +38,8 @@ impl Parser<'_> {
     /// The `, !kind !node` after an instruction, which gave `result` and starts at position `first` of its block.
     pub fn attachments(&mut self, result: Value, first: usize) -> Result<()> {
         while self.cursor.eat(b',') {
-            let (kind, node) = (self.cursor.name(b'!')?, self.skip_node()?);
+            let kind = if self.cursor.eat_bytes(b"!dbg ") { b"dbg" } else { self.cursor.name(b'!')? };
+            let node = self.skip_node()?;
             if kind == b"dbg" {
                 self.debug_locations.push((self.function.line, node));
             } else if let Some(carrier) = self.function.carrier(result, first) {
@@ -76,7 +77,7 @@ impl Metadata for Parser<'_> {
         if !cursor.peek_at(1).is_ascii_digit() {
             return Ok(reference);
         }
-        let name = Name::new(cursor.name(b'!')?);
+        let name = cursor.symbol(b'!')?;
         self.nodes.slot(name).map_or_else(|| cursor.fault(format!("the metadata `!{name}` is not defined")), Ok)
     }
 

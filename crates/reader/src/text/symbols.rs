@@ -57,7 +57,8 @@ impl<'a> Parser<'a> {
         self.cursor.expect(b'(')?;
         let params: SmallVec<[_; 8]> = self.list(b')', |this| this.param(is_definition))?;
         let (params, names): (Vec<Param>, Vec<Option<Name>>) = params.into_iter().flatten().unzip();
-        let body = FunctionBuilder::new(params.iter().map(|param| param.ty));
+        let mut body = FunctionBuilder::new(params.iter().map(|param| param.ty));
+        body.body.is_optimised = self.cursor.eat_word(b"local_unnamed_addr") || self.cursor.eat_word(b"unnamed_addr");
         let attributes = Attributes::default();
         let function = Function {
             name: Name::new(name).symbol_with(text),
@@ -98,7 +99,7 @@ impl<'a> Parser<'a> {
         }
         let mut param = Param::new(self.value_type()?);
         self.param_attributes(&mut param)?;
-        let name = if self.cursor.peek() == b'%' { Some(Name::new(self.cursor.name(b'%')?)) } else { None };
+        let name = if self.cursor.peek() == b'%' { Some(self.cursor.symbol(b'%')?) } else { None };
         if let Some(Name::Word(name)) = name {
             param.name = text(name).into();
         }

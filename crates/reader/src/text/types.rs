@@ -15,6 +15,38 @@ pub enum NamedType {
     Read(Type),
 }
 
+/// A short cut for the usual types as LLVM prints them, followed by a space or a comma. Gives the rest as well.
+#[inline]
+fn plain_type(text: &[u8]) -> Option<(Type, &[u8])> {
+    let digit = |byte: &u8| u32::from(byte - b'0');
+    let (lanes, text) = match text {
+        [b'<', units @ b'1'..=b'9', b' ', b'x', b' ', rest @ ..] => (Some(digit(units)), rest),
+        [b'<', tens @ b'1'..=b'9', units @ b'0'..=b'9', b' ', b'x', b' ', rest @ ..] => {
+            (Some(10 * digit(tens) + digit(units)), rest)
+        }
+        _ => (None, text),
+    };
+    let (element, rest) = match text {
+        [b'i', b'3', b'2', rest @ ..] => (Type::I32, rest),
+        [b'i', b'6', b'4', rest @ ..] => (Type::I64, rest),
+        [b'i', b'1', b'6', rest @ ..] => (Type::I16, rest),
+        [b'i', b'1', rest @ ..] => (Type::I1, rest),
+        [b'i', b'8', rest @ ..] => (Type::I8, rest),
+        _ if let Some(rest) = text.strip_prefix(b"float") => (Type::F32, rest),
+        _ if let Some(rest) = text.strip_prefix(b"half") => (Type::F16, rest),
+        _ if let Some(rest) = text.strip_prefix(b"ptr addrspace(1)") => (Type::pointer(AddressSpace::GLOBAL), rest),
+        _ if let Some(rest) = text.strip_prefix(b"ptr addrspace(3)") => (Type::pointer(AddressSpace::LDS), rest),
+        _ => return None,
+    };
+    match (lanes, rest) {
+        (None, [b' ' | b',', ..]) => Some((element, rest)),
+        (Some(lanes), [b'>', rest @ ..]) if matches!(rest, [b' ' | b',', ..]) => {
+            Some((types::vector(lanes.into(), element).ok()?, rest))
+        }
+        _ => None,
+    }
+}
+
 impl Parser<'_> {
     /// Any type. A function type comes out as its result.
     pub fn ty(&mut self) -> Result<Type> {
@@ -35,7 +67,15 @@ impl Parser<'_> {
     }
 
     /// A type that values can have.
+    #[inline]
     pub fn value_type(&mut self) -> Result<Type> {
+        let rest = self.cursor.rest();
+        if let Some((ty, after)) = plain_type(rest)
+            && !matches!(after, [b' ', ..=b' ' | b'*' | b'(' | b'a' | b';' | b'/', ..])
+        {
+            self.cursor.advance(rest.len() - after.len());
+            return Ok(ty);
+        }
         let ty = self.ty()?;
         self.checked(types::of_value(ty))
     }

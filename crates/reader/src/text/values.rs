@@ -29,7 +29,7 @@ impl<'a> Parser<'a> {
         if self.cursor.peek() != b'%' {
             return self.constant(ty);
         }
-        let name = Name::new(self.cursor.name(b'%')?);
+        let name = self.cursor.symbol(b'%')?;
         let slot = self.locals.slot(name);
         match *slot {
             Some(Local::Value(value) | Local::ForwardValue(value)) if self.function.body.ty(value) == ty => Ok(value),
@@ -99,7 +99,7 @@ impl<'a> Parser<'a> {
 
     pub fn block(&mut self) -> Result<Block> {
         let line = self.cursor.line;
-        let name = Name::new(self.cursor.name(b'%')?);
+        let name = self.cursor.symbol(b'%')?;
         let slot = self.locals.slot(name);
         match *slot {
             Some(Local::Block(block) | Local::ForwardBlock(block, _)) => Ok(block),

@@ -171,7 +171,9 @@ impl Machine {
             implied(&mut slots, inst.op, [Traits::WRITES_SCC, Traits::WRITES_EXEC, Traits::WRITES_M0]);
         }
         let cost = if op == Op::S_DELAY_ALU { Cost { issue: 0, ..target.cost(op) } } else { target.cost(op) };
-        Usage { slots: slots.into(), reads, unit: op.unit(), cost }
+        let data = insts[0].srcs[0].reg().map_or(0, |address| address.count.into());
+        let stored_half = access::stored_half(op).filter(|_| insts[0].srcs[1].reg().is_some()).map(|half| (data, half));
+        Usage { slots: slots.into(), reads, stored_half, unit: op.unit(), cost }
     }
 
     fn action(&self, bundle: &Bundle) -> Result<Action, Cause> {

@@ -18,6 +18,10 @@ pub type Slot = u16;
 pub const SCC_SLOT: Slot = 128;
 pub const FIRST_ROW_SLOT: Slot = 129;
 
+/// A bit for the low half of a register, and one for the high half.
+pub type Halves = u8;
+pub const BOTH_HALVES: Halves = 0b11;
+
 /// The time of a register that waits for a load.
 const PENDING: u64 = u64::MAX;
 
@@ -38,7 +42,8 @@ const QUEUES: [Queue; 4] = [Queue::Vector, Queue::Stores, Queue::Lds, Queue::Uno
 #[derive(Clone)]
 pub enum Pending {
     Nothing,
-    Registers(Range<Slot>),
+    /// With the halves of each that it writes.
+    Registers(Range<Slot>, Halves),
     /// For each of `lanes`, `dwords` dwords of LDS, one lane's after the other's.
     Lds {
         first_dword: usize,
@@ -80,6 +85,8 @@ pub struct Usage {
     /// The slots read, then those written. A load's results are not among them.
     pub slots: Box<[Slot]>,
     pub reads: usize,
+    /// For a narrow store: which of `slots` holds its data, and in which half.
+    pub stored_half: Option<(usize, Halves)>,
     pub unit: Unit,
     pub cost: Cost,
 }
@@ -102,6 +109,8 @@ pub struct Scoreboard {
     ready: Vec<u64>,
     /// For each slot and queue, how many loads are on their way.
     loads: Vec<[u8; QUEUES.len()]>,
+    /// For each slot, what those loads write.
+    loading: Vec<Halves>,
     queues: [VecDeque<Entry>; QUEUES.len()],
     counters: [Counter; QUEUES.len()],
     limits: [u8; QUEUES.len()],
@@ -121,6 +130,7 @@ impl Scoreboard {
             demand: Demand::default(),
             ready: vec![0; slots],
             loads: vec![[0; QUEUES.len()]; slots],
+            loading: vec![0; slots],
             queues: Default::default(),
             counters,
             limits: counters.map(|counter| machine.target.counter_limit(counter)),
@@ -146,7 +156,14 @@ impl Scoreboard {
     #[inline]
     pub fn issue(&mut self, usage: &Usage) -> Result<(), Slot> {
         let (reads, writes) = usage.slots.split_at(usage.reads);
-        let operands = reads.iter().fold(0, |latest, &slot| self.ready[usize::from(slot)].max(latest));
+        let mut operands = reads.iter().fold(0, |latest, &slot| self.ready[usize::from(slot)].max(latest));
+        if operands == PENDING
+            && let Some((data, half)) = usage.stored_half
+            && self.loading[usize::from(reads[data])] & half == 0
+        {
+            let others = reads[..data].iter().chain(&reads[data + 1..]);
+            operands = others.fold(0, |latest, &slot| self.ready[usize::from(slot)].max(latest));
+        }
         if operands == PENDING || writes.iter().any(|&slot| self.is_pending(slot)) {
             return Err(usage.slots.iter().copied().find(|&slot| self.is_pending(slot)).unwrap_or_default());
         }
@@ -216,7 +233,8 @@ impl Scoreboard {
     /// Counts the instruction just issued as outstanding.
     pub fn begin(&mut self, queue: Queue, pending: Pending, transfers: &mut LdsTransfers) {
         match pending {
-            Pending::Registers(ref slots) => slots.clone().for_each(|slot| {
+            Pending::Registers(ref slots, halves) => slots.clone().for_each(|slot| {
+                self.loading[usize::from(slot)] |= halves;
                 self.loads[usize::from(slot)][queue as usize] += 1;
                 self.ready[usize::from(slot)] = PENDING;
             }),
@@ -257,10 +275,10 @@ impl Scoreboard {
             let Some(Entry { done, pending }) = self.queues[queue as usize].pop_front() else { break };
             self.clock = self.clock.max(done);
             match pending {
-                Pending::Registers(slots) => slots.map(usize::from).for_each(|slot| {
+                Pending::Registers(slots, _) => slots.map(usize::from).for_each(|slot| {
                     self.loads[slot][queue as usize] -= 1;
                     if self.loads[slot] == [0; QUEUES.len()] {
-                        self.ready[slot] = 0;
+                        (self.ready[slot], self.loading[slot]) = (0, 0);
                     }
                 }),
                 Pending::Lds { first_dword, dwords, lanes } => transfers.count(first_dword, dwords, lanes, -1),

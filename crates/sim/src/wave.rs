@@ -9,7 +9,7 @@ use crate::fault::Stop;
 use crate::memory::{Memory, PRIVATE_BASE, Region, Writer, garbage};
 use crate::number::{Format, Rounding};
 use crate::program::Machine;
-use crate::scoreboard::{LdsTransfers, Pending, Queue, Scoreboard, Slot};
+use crate::scoreboard::{BOTH_HALVES, LdsTransfers, Pending, Queue, Scoreboard, Slot};
 pub use crate::vector::Workspace;
 
 /// Vector work is done this many lanes at a time: a whole wave32, or half a wave64.
@@ -252,7 +252,7 @@ impl Wave {
         if let Some(slot) = self.scoreboard.overtaken(queue, slots.clone()) {
             return Err(self.missing_wait(slot));
         }
-        self.scoreboard.begin(queue, Pending::Registers(slots), transfers);
+        self.scoreboard.begin(queue, Pending::Registers(slots, BOTH_HALVES), transfers);
         Ok(())
     }
 

@@ -22,7 +22,7 @@ use crate::fault::Stop;
 use crate::memory::{SHARED_BASE, garbage};
 use crate::number::sign_extend;
 use crate::program::{Action, Machine, nothing};
-use crate::scoreboard::{Pending, Queue, Slot};
+use crate::scoreboard::{BOTH_HALVES, Halves, Pending, Queue, Slot};
 use crate::wave::{Context, LANES, Row, Wave, active_lanes, blend};
 use crate::{Cause, vector};
 
@@ -115,6 +115,12 @@ fn coherent_flag(target: &Target, op: Op) -> Flags {
         _ if target.has(Feature::SCOPE_BITS) && op.unit() != Unit::ScalarMemory => Flags::SC1,
         _ => Flags::GLC,
     }
+}
+
+/// The half of its data register that a narrow store reads.
+pub fn stored_half(op: Op) -> Option<Halves> {
+    let is_narrow = op.is(Traits::STORE) && !op.is(Traits::ATOMIC) && data_type(op)?.0 <= 2;
+    is_narrow.then(|| 1 << u8::from(has_word(op, "hi")))
 }
 
 fn has_word(op: Op, wanted: &str) -> bool {
@@ -273,7 +279,13 @@ impl Access {
         let returns = self.result_slots.is_some() || self.to_lds;
         let vector_queue = if returns || !target.has(Feature::STORE_COUNTER) { Queue::Vector } else { Queue::Stores };
         let pending = match &self.result_slots {
-            Some(slots) => Pending::Registers(slots.clone()),
+            Some(slots) => Pending::Registers(
+                slots.clone(),
+                match self.half {
+                    Some((first_bit, OtherHalf::Kept)) => 1 << (first_bit / 16),
+                    _ => BOTH_HALVES,
+                },
+            ),
             None if self.writes_lds(wave) && wave.exec() != 0 => Pending::Lds {
                 first_dword: self.lds_start(wave) as usize / 4,
                 dwords: self.dwords().next_power_of_two(),

@@ -290,3 +290,15 @@ fn scalar_and_lds_loads_have_counters_of_their_own_on_rdna_4() {
     assert_fault(after(S_WAIT_DSCNT), &[use_of(s(4, 1))], "before a wait");
     assert_fault(after(S_WAIT_KMCNT), &[use_of(v(2, 1))], "before a wait");
 }
+
+#[test]
+fn one_half_of_a_register_can_be_stored_while_the_other_is_loaded() {
+    let loading =
+        |target| Test::new(target).then(&[zero(1), inst(GLOBAL_LOAD_D16_B16, v(1, 1), [v(0, 1), v(1, 1), DATA])]);
+    let store = |op| [inst(op, NONE, [v(0, 1), v(1, 1), DATA])];
+    loading(RDNA).then(&store(GLOBAL_STORE_D16_HI_B16)).run().unwrap();
+    assert_fault(loading(RDNA), &store(GLOBAL_STORE_B16), "v1 is used before");
+    assert_fault(loading(RDNA), &store(GLOBAL_STORE_B32), "v1 is used before");
+    // With SRAM-ECC the load may write the whole register.
+    assert_fault(loading(CDNA), &store(GLOBAL_STORE_D16_HI_B16), "v1 is used before");
+}

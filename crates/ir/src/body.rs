@@ -61,6 +61,10 @@ pub struct Body {
     pub blocks: PrimaryMap<Block, BlockData>,
     /// The value of each parameter.
     pub params: Vec<Value>,
+    /// All of it comes from LLVM's optimiser, which marks its functions `unnamed_addr` or `local_unnamed_addr`.
+    pub is_optimised: bool,
+    /// It has gained the code of other functions, in which the arguments may be constants.
+    pub has_inlined: bool,
     insts: PrimaryMap<Value, Inst>,
     operands: Vec<Value>,
     constants: FxHashMap<(Op, Type), Value>,
@@ -257,6 +261,15 @@ impl Body {
         let mut counts = vec![0; self.value_count()];
         self.placed().flat_map(|value| self.operands(value)).for_each(|operand| counts[operand.index()] += 1);
         counts
+    }
+
+    /// By value: its block. What stands in none counts as in the entry.
+    pub fn homes(&self) -> Vec<Block> {
+        let mut homes = vec![Body::ENTRY; self.value_count()];
+        for (block, data) in &self.blocks {
+            data.phis.iter().chain(&data.insts).for_each(|value| homes[value.index()] = block);
+        }
+        homes
     }
 
     /// Drops the instructions and phis on which no effect depends.

@@ -14,6 +14,14 @@ impl<'a> Builder<'a> {
         Builder { body, block, line: 0 }
     }
 
+    /// Empties a block in order to build it anew, and gives its phis and its instructions.
+    pub fn reopen(&mut self, block: Block) -> (Vec<Value>, Vec<Value>) {
+        self.block = block;
+        let data = &mut self.body[block];
+        let room = Vec::with_capacity(data.insts.len());
+        (std::mem::take(&mut data.phis), std::mem::replace(&mut data.insts, room))
+    }
+
     /// Appends an instruction that exists already.
     pub fn keep(&mut self, value: Value) {
         self.body[self.block].insts.push(value);

@@ -62,20 +62,24 @@ impl GuardSettings {
     }
 
     /// Judges the step from `old` to `new`. Unless `in_full`, it gives None as soon as the change is sure to be kept.
+    /// `need` is the body's estimate, where that is known: on entry the old one's, and on return the surviving one's.
     pub(crate) fn judge(
         &self,
         context: &Context,
         pass: &'static str,
         [old, new]: [&Body; 2],
+        need: &mut Option<u32>,
         max_vgprs: Option<u32>,
         in_full: bool,
     ) -> Option<Decision> {
         let (allowance, after) = (Allowance::of(context, new).at_most(max_vgprs), Estimate::of(context, new).needed);
+        let before = need.replace(after);
         if !in_full && after <= allowance.free_up_to(0).min(self.min_baseline) {
             return None;
         }
-        let before = Estimate::of(context, old).needed;
+        let before = before.unwrap_or_else(|| Estimate::of(context, old).needed);
         let verdict = self.verdict(&allowance, before, after);
+        *need = Some(if verdict == Verdict::Kept { after } else { before });
         Some(Decision { function: context.function.name.clone(), pass, before, after, verdict })
     }
 }

@@ -1,6 +1,6 @@
 //! Inlines every direct call of a function that is not recursive and has no reason to stay apart.
 //!
-//! It works from the entries down, copying each callee as it was written and then the calls in the copy. So each
+//! It drops what is then out of reach. It works from the entries down, copying each callee as it was written and then the calls in the copy. So each
 //! instruction of the result is copied once, however deep the calls go.
 
 use cranelift_entity::EntityRef;
@@ -64,7 +64,9 @@ pub fn inline(module: &mut Module) -> Result<(), Error> {
         }
         Ok(())
     };
-    symbols::reach(module, expand).map(drop)
+    let reached = symbols::reach(module, expand)?;
+    symbols::retain(module, reached);
+    Ok(())
 }
 
 /// A function that grows the stack must shrink it by returning. One that asks not to be inlined has its way if a copy
@@ -107,6 +109,7 @@ fn inline_all(module: &Module, is_inlined: &[bool], body: &mut Body, expected_si
         }
     }
     body[Body::ENTRY].insts.splice(..0, allocas);
+
     body.resolve_aliases();
     body.remove_unreachable_blocks();
 }
@@ -120,6 +123,7 @@ fn inline_call(
     allocas: &mut Vec<Value>,
 ) {
     let source = callee.body.as_ref().expect("a callee has a body");
+    (body.has_inlined, body.is_optimised) = (true, body.is_optimised && source.is_optimised);
     let continuation = body.add_block();
     body[continuation].insts = body[block].insts.split_off(position + 1);
     body.move_successors(block, continuation);

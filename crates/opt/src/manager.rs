@@ -81,7 +81,7 @@ impl Runner<'_> {
             for (function, body) in definitions(module) {
                 let Some(&(original, old_body)) = originals.get(&*function.name) else { continue };
                 let context = Context { module, function, target: self.target };
-                is_kept &= self.review(&context, pass, [old_body, body], log);
+                is_kept &= self.review(&context, pass, [old_body, body], &mut None, log);
                 if self.recording.changes && original.attributes != function.attributes && old_body == body {
                     log.totals(pass.name).functions_changed += 1;
                 }
@@ -98,9 +98,9 @@ impl Runner<'_> {
         let bodies = functions.filter_map(|(index, function)| Some((index, function.body.take()?))).collect();
         let outcomes = workers.map(bodies, |(index, mut body): (usize, Body)| {
             let context = Context { module, function: &module.functions[index], target: self.target };
-            let mut log = Log::default();
+            let (mut log, mut need) = (Log::default(), None);
             let result = passes.iter().try_for_each(|pass| match pass.run {
-                Run::Body(run) => self.on_body(&context, &mut body, pass, run, &mut log),
+                Run::Body(run) => self.on_body(&context, &mut body, pass, run, &mut need, &mut log),
                 Run::Module(_) => Ok(()),
             });
             (index, body, log, result)
@@ -114,12 +114,14 @@ impl Runner<'_> {
         first_error
     }
 
+    /// `need` carries the guard's estimate of the body from one guarded pass to the next.
     fn on_body(
         &self,
         context: &Context,
         body: &mut Body,
         pass: &Pass,
         run: BodyPass,
+        need: &mut Option<u32>,
         log: &mut Log,
     ) -> Result<(), Error> {
         if !log.timed(self.recording, pass.name, || (pass.applies)(body)) {
@@ -127,24 +129,35 @@ impl Runner<'_> {
         }
         let old = match self.guards(pass) {
             true => Some(log.timed(self.recording, "guard", || body.clone())),
-            false => self.recording.changes.then(|| body.clone()),
+            false => {
+                *need = None;
+                self.recording.changes.then(|| body.clone())
+            }
         };
         log.timed(self.recording, pass.name, || run(context, body))?;
         self.check(pass, context.module, context.function, body)?;
-        if let Some(old) = old.filter(|old| !self.review(context, pass, [old, body], log)) {
+        if let Some(old) = old.filter(|old| !self.review(context, pass, [old, body], need, log)) {
             *body = old;
         }
         Ok(())
     }
 
     /// Records what a pass did to a body, and returns whether that stands.
-    fn review(&self, context: &Context, pass: &Pass, [old, new]: [&Body; 2], log: &mut Log) -> bool {
+    fn review(
+        &self,
+        context: &Context,
+        pass: &Pass,
+        [old, new]: [&Body; 2],
+        need: &mut Option<u32>,
+        log: &mut Log,
+    ) -> bool {
         let in_full = self.recording.changes;
         let mut is_kept = true;
         if self.guards(pass) {
             log.functions_guarded += 1;
-            let judge =
-                || (old != new).then(|| self.guard.judge(context, pass.name, [old, new], self.max_vgprs, in_full))?;
+            let judge = || {
+                (old != new).then(|| self.guard.judge(context, pass.name, [old, new], need, self.max_vgprs, in_full))?
+            };
             let decision = log.timed(self.recording, "guard", judge);
             is_kept = decision.as_ref().is_none_or(|decision| decision.verdict == Verdict::Kept);
             log.decisions.extend(decision.filter(|_| in_full));

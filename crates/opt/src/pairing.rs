@@ -11,7 +11,7 @@ use wavelift_ir::{Block, Body, Builder, Error, Flags, Intrinsic, Op, Type, Value
 use wavelift_isa::Feature;
 
 use crate::Context;
-use crate::cfg::copy::{before_terminator, homes};
+use crate::cfg::copy::before_terminator;
 use crate::emit::{Emit, Plain, Values};
 use crate::simplify::simplify;
 
@@ -37,7 +37,7 @@ pub fn pair(context: &Context, body: &mut Body) -> Result<(), Error> {
         return Ok(());
     }
     let (count, order) = (body.value_count(), Dominators::compute(body).reverse_post_order);
-    let (homes, uses) = (homes(body), body.use_counts());
+    let (homes, uses) = (body.homes(), body.use_counts());
     let mut pass = Pairing { has_packed_f32, homes, uses, wanted: vec![None; count], is_paired: vec![false; count] };
     let (mut waiting, mut positions) = (vec![0; count], vec![0; count]);
     let changed: Vec<Block> =

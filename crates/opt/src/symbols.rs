@@ -65,7 +65,11 @@ pub fn remove_unused(module: &mut Module) -> Result<(), Error> {
     if module.globals.is_empty() && module.functions.iter().all(entry_test(module)) {
         return Ok(());
     }
-    let [functions, globals] = reach(module, |_, _| Ok(()))?;
+    reach(module, |_, _| Ok(())).map(|reached| retain(module, reached))
+}
+
+/// Keeps only what [`reach`] has found.
+pub fn retain(module: &mut Module, [functions, globals]: [Vec<bool>; 2]) {
     let (functions, globals) = (compact(&mut module.functions, &functions), compact(&mut module.globals, &globals));
     let renamed = |symbol: Symbol| match symbol {
         Symbol::Function(index) => functions[index as usize].map(Symbol::Function),
@@ -77,7 +81,6 @@ pub fn remove_unused(module: &mut Module) -> Result<(), Error> {
             relocations.iter_mut().for_each(|each| each.symbol = renamed(each.symbol).expect("it is reached"));
         }
     }
-    Ok(())
 }
 
 /// Gives each item's new index.

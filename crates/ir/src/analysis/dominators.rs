@@ -92,21 +92,33 @@ fn reverse_post_order(body: &Body) -> Vec<Block> {
 fn parents_by_rank(body: &Body, order: &[Block], rank: &[u32]) -> Vec<u32> {
     let mut parents = vec![UNREACHED; order.len()];
     parents[0] = 0;
-    let mut changed = true;
+    // Only a block with an edge from a later one can be wrong after the first round, and only in an irreducible graph.
+    let mut headers = Vec::new();
+    for (at, &block) in order.iter().enumerate().skip(1) {
+        parents[at] = common_parent(&body[block].preds, rank, &parents);
+        let is_later = |pred: &Block| (at as u32..UNREACHED).contains(&rank[pred.index()]);
+        headers.extend(body[block].preds.iter().any(is_later).then_some(at));
+    }
+    let mut changed = headers.iter().any(|&at| parents[at] != common_parent(&body[order[at]].preds, rank, &parents));
     while std::mem::take(&mut changed) {
         for (at, &block) in order.iter().enumerate().skip(1) {
-            let ranks = body[block].preds.iter().map(|pred| rank[pred.index()]);
-            let known = ranks.filter(|&pred| pred != UNREACHED && parents[pred as usize] != UNREACHED);
-            let common = known.reduce(|mut a, mut b| {
-                while a != b {
-                    let later = if a > b { &mut a } else { &mut b };
-                    *later = parents[*later as usize];
-                }
-                a
-            });
-            let common = common.expect("a predecessor comes earlier in reverse post-order");
+            let common = common_parent(&body[block].preds, rank, &parents);
             changed |= std::mem::replace(&mut parents[at], common) != common;
         }
     }
     parents
+}
+
+/// The nearest common dominator of those predecessors that have a parent so far.
+fn common_parent(preds: &[Block], rank: &[u32], parents: &[u32]) -> u32 {
+    let ranks = preds.iter().map(|pred| rank[pred.index()]);
+    let known = ranks.filter(|&pred| pred != UNREACHED && parents[pred as usize] != UNREACHED);
+    let common = known.reduce(|mut a, mut b| {
+        while a != b {
+            let later = if a > b { &mut a } else { &mut b };
+            *later = parents[*later as usize];
+        }
+        a
+    });
+    common.expect("a predecessor comes earlier in reverse post-order")
 }

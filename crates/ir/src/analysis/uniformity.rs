@@ -19,6 +19,8 @@ pub struct Uniformity {
     divergent: Vec<bool>,
     divergent_joins: Vec<bool>,
     divergent_loops: Vec<bool>,
+    /// As of the start of the current pass.
+    has_divergent_loop: bool,
     /// By value: the innermost divergent loop that holds its definition.
     enclosing: Vec<Option<Loop>>,
 }
@@ -31,6 +33,7 @@ impl Uniformity {
             divergent: vec![false; body.value_count()],
             divergent_joins: vec![false; body.blocks.len()],
             divergent_loops: vec![false; loops.iter().len()],
+            has_divergent_loop: false,
             enclosing: vec![None; body.value_count()],
         };
         body.params.iter().for_each(|param| analysis.divergent[param.index()] = !is_kernel);
@@ -74,6 +77,7 @@ impl Uniformity {
 
     /// Returns whether it found something that an earlier block depends on.
     fn pass(&mut self, body: &Body, loops: &Loops) -> bool {
+        self.has_divergent_loop = self.divergent_loops.contains(&true);
         let exits = self.exits_of_divergent_loops(body, loops);
         let mut enclosing: Vec<Option<Loop>> = vec![None; exits.len()];
         let mut again = false;
@@ -86,9 +90,11 @@ impl Uniformity {
                 }
             }
             let around = loops.innermost(block).and_then(|innermost| enclosing[innermost.index()]);
-            for &value in body[block].phis.iter().chain(&body[block].insts) {
-                self.update(body, loops, block, value);
-                self.enclosing[value.index()] = around;
+            for values in [&body[block].phis, &body[block].insts] {
+                values.iter().for_each(|&value| _ = self.update(body, loops, block, value));
+                if around.is_some() {
+                    values.iter().for_each(|value| self.enclosing[value.index()] = around);
+                }
             }
             again |= self.leave(body, loops, block);
         }
@@ -98,7 +104,7 @@ impl Uniformity {
     /// By loop, the blocks outside it that its edges lead to.
     fn exits_of_divergent_loops(&self, body: &Body, loops: &Loops) -> Vec<Vec<Block>> {
         let mut exits = vec![Vec::new(); self.divergent_loops.len()];
-        if self.divergent_loops.contains(&true) {
+        if self.has_divergent_loop {
             for &to in &loops.order {
                 for left in body[to].preds.iter().flat_map(|&from| loops.left_between(from, to)) {
                     if self.is_divergent_loop(left) {
@@ -111,16 +117,17 @@ impl Uniformity {
     }
 
     /// Returns whether the value turned divergent.
+    #[inline]
     fn update(&mut self, body: &Body, loops: &Loops, block: Block, value: Value) -> bool {
         if self.divergent[value.index()] {
             return false;
         }
         let operands = body.operands(value);
         let inherited = || {
-            operands.iter().any(|operand| {
-                let escapes = |of| !loops.contains(of, block);
-                self.divergent[operand.index()] || self.enclosing[operand.index()].is_some_and(escapes)
-            })
+            let escapes =
+                |operand: &Value| self.enclosing[operand.index()].is_some_and(|of| !loops.contains(of, block));
+            operands.iter().any(|operand| self.divergent[operand.index()])
+                || self.has_divergent_loop && operands.iter().any(escapes)
         };
         let divergent = match body[value].op {
             Op::Phi => inherited() || self.is_divergent_join(block) && operands.iter().any(|&each| each != operands[0]),

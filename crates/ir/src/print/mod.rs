@@ -116,13 +116,18 @@ impl Printer<'_> {
         });
         write!(
             self.out,
-            "\n{} {}{}{} {}({}){}",
+            "\n{} {}{}{} {}({}){}{}",
             if function.body.is_some() { "define" } else { "declare" },
             linkage(function.linkage, function.visibility, function.body.is_some()),
             if function.is_kernel { "amdgpu_kernel " } else { "" },
             self.module.aggregates.show(function.result),
             global_name(&function.name),
             list(params),
+            if function.body.as_ref().is_some_and(|body| body.is_optimised && !body.has_inlined) {
+                " local_unnamed_addr"
+            } else {
+                ""
+            },
             fmt::from_fn(|out| write_attributes(&function.attributes, out)),
         )?;
         let Some(body) = &function.body else { return writeln!(self.out) };

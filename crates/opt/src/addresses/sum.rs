@@ -10,7 +10,6 @@ use wavelift_ir::analysis::{Induction, KnownBits, Loop, Loops, Uniformity};
 use wavelift_ir::{Block, Body, Flags, Op, Value, low_mask};
 
 use crate::Context;
-use crate::cfg::copy::homes;
 use crate::cost::is_speculable;
 use crate::emit::{Emit, Plain, Values};
 
@@ -70,7 +69,7 @@ pub struct Facts<'a> {
 
 impl<'a> Facts<'a> {
     pub fn new(context: &Context<'a>, body: &Body, loops: Loops) -> Self {
-        let homes = homes(body);
+        let homes = body.homes();
         let (mut earliest, mut sizes) = (homes.clone(), vec![0u8; homes.len()]);
         for &block in loops.order.iter().filter(|&&block| loops.innermost(block).is_some()) {
             for &value in

@@ -8,15 +8,6 @@ use wavelift_ir::{Access, AddressSpace, Block, Body, Builder, Inst, Op, Type, Va
 
 use crate::emit::Values;
 
-/// The block in which each value stands; the entry for those that stand in none.
-pub fn homes(body: &Body) -> Vec<Block> {
-    let mut homes = vec![Body::ENTRY; body.value_count()];
-    for (block, data) in body.blocks.iter() {
-        data.phis.iter().chain(&data.insts).for_each(|value| homes[value.index()] = block);
-    }
-    homes
-}
-
 /// Whether a second copy of the instruction does the same for the lanes that run it.
 pub fn is_separable(op: Op) -> bool {
     match op {
@@ -27,7 +18,7 @@ pub fn is_separable(op: Op) -> bool {
 
 /// Turns each use for which `leaves(home, user)` holds into a load. A phi uses its operand in the predecessor.
 pub fn demote(body: &mut Body, leaves: impl Fn(Block, Block) -> bool) {
-    let homes = homes(body);
+    let homes = body.homes();
     let mut slots: Vec<Option<Value>> = vec![None; homes.len()];
     let mut demoted = Vec::new();
     let mut reload = |body: &mut Body, user: Value, at: usize, block: Block| {

@@ -11,6 +11,7 @@ mod limbs;
 mod quotient;
 mod transcendental;
 
+use cranelift_entity::EntityRef;
 use rustc_hash::FxHashMap;
 use wavelift_ir::analysis::{Bits, Dominators, KnownBits};
 use wavelift_ir::{AddressSpace, Body, Builder, Error, Inst, Intrinsic, Op, Type, Value};
@@ -32,23 +33,34 @@ struct Expander<'a> {
 }
 
 pub fn expand(context: &Context, body: &mut Body) -> Result<(), Error> {
-    if body.placed().all(|value| is_native(context, body, body[value].op, body.ty(value), body.operands(value))) {
+    let is_foreign = |&value: &Value| !is_native(context, body, body[value].op, body.ty(value), body.operands(value));
+    let foreign: Vec<Value> = body.placed().filter(is_foreign).collect();
+    if foreign.is_empty() {
         return Ok(());
     }
+    let reads_bits = foreign.iter().flat_map(|&value| body.operands(value)).any(|&each| !body.ty(each).is_float());
+    let mut is_foreign = vec![false; body.value_count()];
+    foreign.iter().for_each(|value| is_foreign[value.index()] = true);
     let order = Dominators::compute(body).reverse_post_order;
     let known = KnownBits::new(context.module, context.function, body);
     let (limbs, divisions) = Default::default();
     let mut pass = Expander { out: Builder::new(body, Body::ENTRY), context, known, limbs, divisions, error: None };
     let mut phis = Vec::new();
     for block in order {
-        pass.out.block = block;
+        let (old_phis, insts) = pass.out.reopen(block);
         pass.divisions.clear();
-        for phi in std::mem::take(&mut pass.out.body[block].phis) {
-            phis.extend(pass.open_phi(phi));
+        phis.extend(old_phis.into_iter().flat_map(|phi| pass.open_phi(phi)));
+        for value in insts {
+            pass.out.body.resolve_operands(value);
+            if is_foreign[value.index()] {
+                pass.replace(value);
+                continue;
+            }
+            if reads_bits {
+                pass.known.update(pass.out.body, value);
+            }
+            pass.out.keep(value);
         }
-        let insts = std::mem::take(&mut pass.out.body[block].insts);
-        pass.out.body[block].insts.reserve(insts.len());
-        insts.into_iter().for_each(|value| pass.instruction(value));
     }
     phis.into_iter().for_each(|phi| pass.close_phi(phi));
     let error = pass.error;
@@ -126,14 +138,8 @@ impl<'a> Emit<'a> for Expander<'a> {
 }
 
 impl Expander<'_> {
-    fn instruction(&mut self, value: Value) {
-        let body = &mut *self.out.body;
-        body.resolve_operands(value);
-        let inst = body[value];
-        if is_native(self.context, body, inst.op, inst.ty, body.operands(value)) {
-            self.known.update(body, value);
-            return self.out.keep(value);
-        }
+    fn replace(&mut self, value: Value) {
+        let (body, inst) = (&*self.out.body, self.out.body[value]);
         self.out.line = inst.line;
         let operands = Values::from_slice(body.operands(value));
         let result = self.emit(inst, &operands);

@@ -9,8 +9,12 @@ use wavelift_ir::{Block, Body};
 
 /// The loops of a body, unless it plainly has none: without a cycle, some numbering has no edge that points backwards.
 pub fn find(body: &Body) -> Option<Loops> {
-    let has_back_edge = body.blocks.iter().any(|(block, data)| data.succs.iter().any(|&next| next <= block));
-    has_back_edge.then(|| Loops::compute(body, &Dominators::compute(body))).filter(|loops| loops.iter().len() > 0)
+    may_exist(body).then(|| Loops::compute(body, &Dominators::compute(body))).filter(|loops| loops.iter().len() > 0)
+}
+
+/// A quick test: some edge of every cycle leads to a block whose number is no higher.
+pub fn may_exist(body: &Body) -> bool {
+    body.blocks.iter().any(|(block, data)| data.succs.iter().any(|&next| next <= block))
 }
 
 /// The two predecessors of a loop's header, if it has no more: the one outside, then the latch.

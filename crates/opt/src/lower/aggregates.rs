@@ -30,9 +30,7 @@ pub fn split(context: &Context, body: &mut Body) -> Result<(), Error> {
     let mut pass = Splitter { out: Plain(Builder::new(body, Body::ENTRY)), aggregates, uses, starts, pool: Vec::new() };
     let mut phis = Vec::new();
     for block in order {
-        let data = &mut pass.out.0.body[block];
-        let (old_phis, insts) = (std::mem::take(&mut data.phis), std::mem::take(&mut data.insts));
-        pass.out.0.block = block;
+        let (old_phis, insts) = pass.out.0.reopen(block);
         if block == Body::ENTRY {
             pass.split_params(context.function.line);
         }

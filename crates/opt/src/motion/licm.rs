@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use wavelift_ir::analysis::{Dominators, Loop, Loops, Object, Objects, Uniformity};
 use wavelift_ir::{AddressSpace, Block, Body, Effect, Error, Flags, Op, Type, Value};
 
-use super::{Place, homes, is_free, is_pure, relocate};
+use super::{Place, is_free, is_pure, relocate};
 use crate::Context;
 
 /// A loop that writes more objects than this is taken to write all memory.
@@ -23,7 +23,7 @@ pub fn hoist(context: &Context, body: &mut Body) -> Result<(), Error> {
     if loops.iter().len() == 0 {
         return Ok(());
     }
-    let mut homes = homes(body);
+    let mut homes = body.homes();
     let (mut memory, mut scalars) = (None, None);
     // Each value with the block that it left.
     let mut moves: Vec<(Value, Block)> = Vec::new();

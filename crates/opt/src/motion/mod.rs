@@ -6,11 +6,6 @@ pub mod sink;
 use cranelift_entity::EntityRef;
 use wavelift_ir::{Block, Body, Effect, Op, Value};
 
-/// A quick test: some edge of every cycle leads to a block whose number is no higher.
-pub fn may_have_loop(body: &Body) -> bool {
-    body.blocks.iter().any(|(block, data)| data.succs.iter().any(|&next| next <= block))
-}
-
 /// Whether the result depends on the operands alone, and not on memory, the lanes or the place.
 fn is_pure(op: Op) -> bool {
     match op {
@@ -34,15 +29,6 @@ fn is_free(body: &Body, value: Value) -> bool {
         Op::PtrAdd => body[body.operand(value, 1)].op.is_constant(),
         _ => false,
     }
-}
-
-/// By value: its block. What stands in none counts as in the entry.
-pub fn homes(body: &Body) -> Vec<Block> {
-    let mut homes = vec![Body::ENTRY; body.value_count()];
-    for (block, data) in &body.blocks {
-        data.phis.iter().chain(&data.insts).for_each(|value| homes[value.index()] = block);
-    }
-    homes
 }
 
 enum Place {

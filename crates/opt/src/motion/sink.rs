@@ -7,7 +7,7 @@ use cranelift_entity::EntityRef;
 use wavelift_ir::analysis::{Dominators, Loops};
 use wavelift_ir::{AddressSpace, Block, Body, Error, Op, Value};
 
-use super::{Place, homes, is_free, is_pure, relocate};
+use super::{Place, is_free, is_pure, relocate};
 use crate::Context;
 
 /// A side of a branch with no more instructions than this is better left short: it may run with no branch at all.
@@ -32,7 +32,7 @@ pub fn sink(_: &Context, body: &mut Body) -> Result<(), Error> {
         return Ok(());
     }
 
-    let (sources, mut homes) = (count_sources(body, &loops), homes(body));
+    let (sources, mut homes) = (count_sources(body, &loops), body.homes());
     // By value: the nearest block that dominates the uses seen so far.
     let mut needed_in: Vec<Option<Block>> = vec![None; body.value_count()];
     let need = |needed_in: &mut [Option<Block>], value: Value, block: Block| {

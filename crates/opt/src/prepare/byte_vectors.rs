@@ -14,7 +14,6 @@ use wavelift_ir::{Block, Body, Builder, Error, Op, Type, Value};
 
 use crate::Context;
 use crate::emit::{Emit, Plain, Values};
-use crate::motion::homes;
 
 fn is_byte_vector(ty: Type) -> bool {
     ty.element() == Type::I8 && ty.lanes() > 1
@@ -55,7 +54,7 @@ impl Tally {
 
 pub fn pack(_: &Context, body: &mut Body) -> Result<(), Error> {
     body.remove_unreachable_blocks();
-    let homes = homes(body);
+    let homes = body.homes();
     let chosen = choose(body, &homes);
     if chosen.is_empty() {
         return Ok(());

@@ -11,7 +11,6 @@ use wavelift_ir::analysis::{Dominators, Loops, Uniformity};
 use wavelift_ir::{AddressSpace, Block, Body, Builder, Error, Flags, Op, Type, Value};
 
 use crate::Context;
-use crate::motion::homes;
 
 /// How many additions of an address are copied at most.
 const LONGEST_CHAIN: u32 = 3;
@@ -19,8 +18,10 @@ const LONGEST_CHAIN: u32 = 3;
 const LARGEST_OFFSET: u64 = 2047;
 
 pub fn copy(context: &Context, body: &mut Body) -> Result<(), Error> {
-    let homes = homes(body);
-    // The first operand of each user is its address or its condition.
+    if body.blocks.len() == 1 {
+        return Ok(());
+    }
+    let homes = body.homes(); // The first operand of each user is its address or its condition.
     let is_remote = |block: Block, user: Value| {
         let first = || body.operand(user, 0);
         let is_wanted = match body[user].op {

@@ -33,10 +33,7 @@ pub fn scalarize(body: &mut Body, target: &Target) -> Result<(), Error> {
         packer: Packer(Builder::new(body, Body::ENTRY)),
     };
     for block in order {
-        pass.packer.0.block = block;
-        let phis = std::mem::take(&mut pass.body()[block].phis);
-        let insts = std::mem::take(&mut pass.body()[block].insts);
-        pass.body()[block].insts.reserve(insts.len());
+        let (phis, insts) = pass.packer.0.reopen(block);
         phis.into_iter().for_each(|phi| pass.open_phi(phi));
         insts.into_iter().try_for_each(|value| pass.instruction(value))?;
     }

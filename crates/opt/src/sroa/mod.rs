@@ -80,6 +80,7 @@ pub fn promote(body: &mut Body) -> bool {
         return false;
     }
     let mut variables = Variables::new(body, &dominators, slices.iter().map(|slice| slice.ty).collect(), mentions);
+    body.is_optimised = false;
     let mut pieces = Pieces::default();
     for &block in &dominators.preorder {
         variables.enter(block);

@@ -50,9 +50,7 @@ pub fn lower(context: &Context, body: &mut Body) -> Result<(), Error> {
     let mut pass = Splitter { out: Plain(Builder::new(body, Body::ENTRY)), lanes: FxHashMap::default() };
     let mut phis = Vec::new();
     for block in order {
-        let data = &mut pass.out.0.body[block];
-        let (old_phis, insts) = (std::mem::take(&mut data.phis), std::mem::take(&mut data.insts));
-        pass.out.0.block = block;
+        let (old_phis, insts) = pass.out.0.reopen(block);
         if block == Body::ENTRY {
             pass.out.0.line = context.function.line;
             pass.split_floating();

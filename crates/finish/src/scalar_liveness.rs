@@ -3,7 +3,7 @@
 //! Those are mostly EXEC writes that are overwritten before any use or stand at the kernel's end, and what fed them.
 
 use cranelift_entity::SecondaryMap;
-use wavelift_isa::{Inst, Op, Operand, Reg, Special, Target, Traits, Unit};
+use wavelift_isa::{File, Inst, Op, Operand, Reg, Special, Target, Traits, Unit};
 use wavelift_mir::{Block, Exit, Test};
 
 use crate::code::{Code, Role};
@@ -25,10 +25,10 @@ impl Effects {
         let (exec, m0) = (Scalars::of(exec), Scalars::of(Reg::M0));
         effects.reads = when(Traits::READS_EXEC, exec) | when(Traits::READS_SCC, Scalars::SCC);
         effects.writes = when(Traits::WRITES_EXEC, exec) | when(Traits::WRITES_SCC, Scalars::SCC);
-        inst.def_regs().for_each(|def| effects.writes |= Scalars::of(def));
+        inst.def_regs().filter(|def| def.file == File::Sgpr).for_each(|def| effects.writes |= Scalars::of(def));
         for src in inst.srcs {
             match src {
-                Operand::Reg(reg) => effects.reads |= Scalars::of(reg),
+                Operand::Reg(reg) if reg.file == File::Sgpr => effects.reads |= Scalars::of(reg),
                 Operand::Special(Special::Scc | Special::Vccz | Special::Execz) => effects.reads = Scalars::ALL,
                 _ => {}
             }

@@ -200,6 +200,9 @@ impl Check<'_> {
             require(!implies_vcc || def == vcc, Fault::NotVcc(position))?;
         }
         for (index, &src) in inst.srcs.iter().enumerate() {
+            if info.srcs[index].is_none() && src == Operand::None {
+                continue;
+            }
             let (position, accepts) = (Position::Src(index), self.accepts(index));
             require(accepts.allows(src), Fault::Kind(position))?;
             let Some(ty) = info.srcs[index] else { continue };

@@ -75,6 +75,9 @@ pub enum Opcode {
     /// Emits nothing. Only the kinds of instruction in the mask `mods.imm`, as for `llvm.amdgcn.sched.barrier`,
     /// may be moved across it.
     ScheduleBarrier,
+    /// Emits nothing. Asks for so many instructions of the kinds in the mask `mods.imm` to come next, as
+    /// `llvm.amdgcn.sched.group.barrier` does.
+    ScheduleGroup(u32),
     /// Inline assembly, by its index in the function's templates.
     Asm(u32),
 }
@@ -87,6 +90,8 @@ bitflags::bitflags! {
         const GLUED = 1;
         /// No result may share a register with a source, although the opcode would allow it.
         const EARLY_CLOBBER = 2;
+/// Set by allocation: each operand is one dword, and may be in any register of its bank.
+const PLAIN = 4;
     }
 }
 

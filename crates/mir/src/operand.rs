@@ -200,7 +200,7 @@ impl Function {
         let acts = match inst.opcode {
             Opcode::Hardware(op) => op.is(EFFECTS) || (inst.def_count == 0 && !op.is(Traits::WRITES_SCC)),
             Opcode::Copy | Opcode::SymbolAddress(_) | Opcode::Asm(_) => false,
-            Opcode::Fence | Opcode::ScheduleBarrier => true,
+            Opcode::Fence | Opcode::ScheduleBarrier | Opcode::ScheduleGroup(_) => true,
         };
         let writes_named = |part: &Part| matches!(part.arg, Arg::Named(number) if number != Reg::NULL_INDEX);
         acts || inst.is_ordered_access() || self.defs(inst).iter().any(writes_named)

@@ -48,6 +48,7 @@ impl Function {
                 Opcode::SymbolAddress(symbol) => write!(f, "symbol_address {symbol}")?,
                 Opcode::Asm(index) => write!(f, "asm {:?} ", self.templates[index as usize].text)?,
                 Opcode::ScheduleBarrier => f.write_str("schedule_barrier")?,
+                Opcode::ScheduleGroup(size) => write!(f, "schedule_group {size}")?,
             }
             list(f, self.operands(inst).filter(|operand| !operand.is_def()).map(|operand| self.show_operand(operand)))?;
             show_modifiers(f, inst.mods, inst.op().map(Modifiers::plain).unwrap_or_default())?;

@@ -159,7 +159,7 @@ impl Verifier<'_> {
                     "has an operand without a register",
                 ),
                 Opcode::SymbolAddress(_) => require(inst.def_count == 2 && !has_vectors, "needs a scalar pair"),
-                Opcode::Fence | Opcode::ScheduleBarrier => {
+                Opcode::Fence | Opcode::ScheduleBarrier | Opcode::ScheduleGroup(_) => {
                     require(inst.def_count + inst.use_count == 0, "has operands")
                 }
             }

@@ -138,6 +138,9 @@ impl<'a> Code<'a> {
         if results == 0 || (results == 1 && !self.is_early_clobber(inst) && function.use_regs(inst).any(dies)) {
             return 0;
         }
+        if inst.flags.contains(InstFlags::PLAIN) {
+            return results;
+        }
         let tied = function.operands(inst).filter(|operand| self.tied_result(inst, operand, liveness, point).is_some());
         results.saturating_sub(tied.map(|operand| operand.regs().filter(|&(_, reg)| dies(reg)).count()).sum())
     }

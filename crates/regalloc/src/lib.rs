@@ -107,6 +107,7 @@ pub fn allocate_with_statistics(
     tuples::separate_tuples(&mut code);
     let mut state = State::new(code);
     if !options.skip_scheduling {
+        state.update(|code, liveness, _| schedule::follow_groups(code, liveness));
         state.update(|code, liveness, pressure| schedule::lower_pressure(code, liveness, pressure, &budget));
     }
     occupancy::recompute_for_occupancy(&mut state, &budget);

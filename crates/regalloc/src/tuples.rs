@@ -12,7 +12,7 @@ use cranelift_entity::{EntityRef, packed_option::PackedOption};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use wavelift_isa::{Accepts, Extension, Feature, Reg, Unit};
-use wavelift_mir::{Arg, Block, Inst, Opcode, Slot, VReg};
+use wavelift_mir::{Arg, Block, Function, Inst, InstFlags, Opcode, Part, Slot, VReg};
 
 use crate::code::Code;
 use crate::lanes::reads_all_lanes;
@@ -47,6 +47,7 @@ struct Linker<'a, 'c> {
 }
 
 pub fn separate_tuples(code: &mut Code) {
+    mark_plain(&mut code.function);
     let mut linker =
         Linker { links: vec![Link::default(); code.reg_count()], code, shared: Default::default(), copies: Vec::new() };
     linker.survey();
@@ -61,6 +62,20 @@ pub fn separate_tuples(code: &mut Code) {
     linker.code.function.insert(linker.copies);
     linker.code.pinned.sort_unstable();
     linker.code.pinned.dedup();
+}
+
+/// Most instructions ask nothing of their registers, and this step and the later ones can pass them by.
+fn mark_plain(Function { blocks, parts, .. }: &mut Function) {
+    for inst in blocks.values_mut().flat_map(|block| &mut block.insts) {
+        let Some(op) = inst.op() else { continue };
+        let is_loose = op.info().tied.is_none() && !reads_all_lanes(inst, Slot::Src(0));
+        let slots = [Slot::Def(0), Slot::Src(0), Slot::Src(1), Slot::Src(2)];
+        let parts = &parts[inst.def_range().start..inst.use_range().end];
+        let is_single =
+            |(part, slot): (&Part, Slot)| part.slot == slot && part.fixed.is_none() && part.arg != Arg::Undef;
+        inst.flags
+            .set(InstFlags::PLAIN, is_loose && parts.len() <= slots.len() && parts.iter().zip(slots).all(is_single));
+    }
 }
 
 /// An operand of the instruction at `index` in `block`.
@@ -105,9 +120,11 @@ impl Linker<'_, '_> {
     fn for_each_operand(&mut self, block: Block, results: bool, visit: fn(&mut Self, &Site)) {
         for index in 0..self.code.function.blocks[block].insts.len() {
             let inst = &self.code.function.blocks[block].insts[index];
-            let (mut rest, is_copy) =
-                (if results { inst.def_range() } else { inst.use_range() }, inst.opcode == Opcode::Copy);
-            while !rest.is_empty() && !is_copy {
+            if inst.opcode == Opcode::Copy || inst.flags.contains(InstFlags::PLAIN) {
+                continue;
+            }
+            let mut rest = if results { inst.def_range() } else { inst.use_range() };
+            while !rest.is_empty() {
                 let (inst, parts) =
                     (&self.code.function.blocks[block].insts[index], &self.code.function.parts[rest.clone()]);
                 let (slot, start) = (parts[0].slot, rest.start);

@@ -22,6 +22,8 @@ const ID_BITS: u32 = 10;
 #[derive(Default)]
 pub struct Entry {
     inputs: Vec<(Input, Args)>,
+    /// Where the hardware gives it.
+    wave_id: Option<Arg>,
     /// The work-item's ids: one dword with all three, or one for each that is wanted.
     item_ids: Args,
     /// Where dynamic LDS starts, if a function uses it.
@@ -130,6 +132,11 @@ impl Selector<'_> {
         let is_packed = self.out.target.has(Feature::PACKED_WORK_ITEM_IDS);
         let ids = Reg::vgpr(0, if is_packed { 1 } else { self.needs.inputs.last_item_dimension + 1 });
         self.entry.item_ids = self.receive(if is_kernel { ids } else { WORK_ITEM_IDS }, Bank::Vector);
+        if self.out.target.has(Feature::IDS_IN_TRAP_REGISTERS) {
+            let (register, first_bit, width) = WAVE_ID;
+            self.entry.wave_id =
+                Some(self.out.salu(Hw::S_BFE_U32, Arg::Named(register.index), Arg::Const(width << 16 | first_bit)));
+        }
         if !is_kernel {
             self.receive_params();
         }
@@ -166,9 +173,10 @@ impl Selector<'_> {
             if intrinsic == Intrinsic::ImplicitargPtr { self.hidden_pointer() } else { self.input(input) }
         } else if let Some(dimension) = item_dimension(intrinsic) {
             self.item_id(dimension).into()
-        } else if intrinsic == Intrinsic::WaveId && self.out.target.has(Feature::IDS_IN_TRAP_REGISTERS) {
-            let (register, first_bit, width) = WAVE_ID;
-            self.out.salu(Hw::S_BFE_U32, Arg::Named(register.index), Arg::Const(width << 16 | first_bit)).into()
+        } else if intrinsic == Intrinsic::WaveId
+            && let Some(id) = self.entry.wave_id
+        {
+            id.into()
         } else {
             return false;
         };

@@ -207,17 +207,28 @@ impl<'a> Selector<'a> {
         self.places[value.index()].rest
     }
 
+    fn dword_count(&self, ty: Type) -> usize {
+        if ty == Type::I1 { self.out.target.mask_dwords().into() } else { ty.dwords() as usize }
+    }
+
+    /// The dwords of a value that the walk has passed.
+    #[inline]
+    fn computed(&self, value: Value) -> Option<&[Arg]> {
+        let start = self.places[value.index()].start as usize;
+        (start != 0).then(|| &self.pool[start..][..self.dword_count(self.body.ty(value))])
+    }
+
     /// The dwords in which the value is kept.
     pub fn stored(&self, value: Value) -> Args {
         let inst = &self.body[value];
-        let count = if inst.ty == Type::I1 { self.out.target.mask_dwords().into() } else { inst.ty.dwords() as usize };
+        let count = self.dword_count(inst.ty);
         match inst.op {
             Op::Const(bits) if inst.ty == Type::I1 => self.out.constant_mask(bits != 0).args().into(),
-            Op::Const(bits) => Src::constant64(bits).args()[..count].into(),
+            Op::Const(bits) => Args::from_slice(&Src::constant64(bits).args()[..count]),
             Op::Undef if inst.ty != Type::I1 => smallvec![Arg::Undef; count],
             Op::Undef | Op::Zero => smallvec![Arg::Const(0); count],
             Op::ConstParts => self.constant_parts(value, count),
-            _ => self.pool[self.places[value.index()].start as usize..][..count].into(),
+            _ => Args::from_slice(&self.pool[self.places[value.index()].start as usize..][..count]),
         }
     }
 
@@ -254,11 +265,11 @@ impl<'a> Selector<'a> {
 
     /// A value of one or two dwords.
     pub fn src(&mut self, value: Value) -> Src {
-        Src::of(&self.dwords(value))
+        if self.places[value.index()].byte == 0 { self.mask(value) } else { self.word(value).into() }
     }
 
     pub fn mask(&self, value: Value) -> Src {
-        Src::of(&self.stored(value))
+        self.computed(value).map_or_else(|| Src::of(&self.stored(value)), Src::of)
     }
 
     /// A value's first dword, with a narrow one in the low bits and anything above.
@@ -273,6 +284,6 @@ impl<'a> Selector<'a> {
 
     /// Whether any of the value is in VGPRs.
     pub fn in_vgprs(&self, value: Value) -> bool {
-        !self.body[value].op.is_constant() && self.out.any_vector(&self.stored(value))
+        !self.body[value].op.is_constant() && self.computed(value).is_some_and(|dwords| self.out.any_vector(dwords))
     }
 }

@@ -75,7 +75,8 @@ struct Assigner<'a> {
     /// Registers beyond the soft limits cost occupancy, and are the last resort.
     soft_limits: PerClass<u32>,
     hard_limits: PerClass<u32>,
-    registers: [[Register; RegSet::CAPACITY as usize]; 3],
+    /// By class, once the walk has begun.
+    registers: Vec<[Register; RegSet::CAPACITY as usize]>,
     occupied: [RegSet; 3],
     /// By virtual register.
     current: Vec<Place>,
@@ -99,10 +100,10 @@ pub fn assign(
         plan,
         soft_limits,
         hard_limits,
-        registers: [[Register::default(); RegSet::CAPACITY as usize]; 3],
+        registers: Vec::new(),
         occupied: [RegSet::EMPTY; 3],
-        current: plan.homes.clone(),
-        entries: vec![[None, None]; code.function.blocks.len()],
+        current: Vec::new(),
+        entries: Vec::new(),
         waiting: Waiting::default(),
         done: Assignment { places, moves: Vec::new(), counts: plan.counts, repairs: 0 },
     };
@@ -110,6 +111,8 @@ pub fn assign(
         return Ok(assigner.finish());
     }
     assigner.done.moves.clear();
+    assigner.registers = vec![[Register::default(); RegSet::CAPACITY as usize]; Class::REGISTERS.len()];
+    (assigner.current, assigner.entries) = (plan.homes.clone(), vec![[None, None]; code.function.blocks.len()]);
     for &(reg, register) in &code.function.inputs {
         assigner.occupy(reg, Place::register(register.file, register.index));
     }

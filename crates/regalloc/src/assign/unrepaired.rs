@@ -3,8 +3,8 @@
 //! The plan has then proved that no two values meet, so nothing needs to know what is in which register.
 
 use cranelift_entity::EntityRef;
-use wavelift_isa::Reg;
-use wavelift_mir::{Arg, Bank, Inst, Opcode, Point, Slot, VReg};
+
+use wavelift_mir::{Arg, Bank, Inst, InstFlags, Opcode, Point, Slot};
 
 use super::{Assigner, Move, Source};
 use crate::place::{PerClass, Place};
@@ -13,12 +13,15 @@ impl Assigner<'_> {
     /// Returns whether that worked. If not, it has left some moves and places behind.
     pub(super) fn stay_at_home(&mut self) -> bool {
         let (code, homes) = (self.code, &self.plan.homes);
-        let arrives_at_home = |&(reg, at): &(VReg, Reg)| homes[reg.index()] == Place::register(at.file, at.index);
-        if self.plan.misfits != PerClass::default()
-            || code.exposure.endangers_any()
-            || !code.function.inputs.iter().all(arrives_at_home)
-        {
+        if self.plan.misfits != PerClass::default() || code.exposure.endangers_any() {
             return false;
+        }
+        for &(reg, register) in &code.function.inputs {
+            let arrival = Place::register(register.file, register.index);
+            if let Some(to) = homes[reg.index()].known().filter(|&home| home != arrival) {
+                self.count(arrival);
+                self.done.moves.push((0, Move { to, from: Source::Place(arrival) }));
+            }
         }
         for (block, data) in code.function.blocks.iter() {
             if !(self.liveness.entry(block) + 1..).zip(&data.insts).all(|(point, inst)| self.is_at_home(inst, point)) {
@@ -43,15 +46,12 @@ impl Assigner<'_> {
     fn is_at_home(&mut self, inst: &Inst, point: Point) -> bool {
         let (code, homes) = (self.code, &self.plan.homes);
         let range = inst.def_range().start..inst.use_range().end;
-        let (parts, mut is_simple) = (&code.function.parts[range.clone()], true);
-        for (at, (place, part)) in self.done.places[range].iter_mut().zip(parts).enumerate() {
+        for (place, part) in self.done.places[range.clone()].iter_mut().zip(&code.function.parts[range]) {
             if let Arg::Reg(reg) = part.arg {
                 *place = homes[reg.index()];
             }
-            let is_tuple = at > 0 && parts[at - 1].slot == part.slot;
-            is_simple &= !is_tuple && part.fixed.is_none() && inst.tied_result(part.slot).is_none();
         }
-        if inst.opcode == Opcode::Copy || (is_simple && inst.op().is_some()) {
+        if inst.opcode == Opcode::Copy || inst.flags.contains(InstFlags::PLAIN) {
             return true;
         }
         for operand in code.function.operands(inst).filter(|operand| operand.regs().next().is_some()) {

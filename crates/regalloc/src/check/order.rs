@@ -20,7 +20,8 @@ pub fn trace<'a>(function: &'a Function, emitted: &Emitted) -> Result<SecondaryM
     let (mut origins, mut traces) = (emitted.origins.iter(), SecondaryMap::<Block, Trace>::new());
     // Instructions without operands all have effects, and so keep their order.
     let insts = function.blocks.values().flat_map(|block| &block.insts);
-    let mut bare = insts.filter(|inst| !has_parts(inst) && inst.opcode != Opcode::ScheduleBarrier);
+    let mut bare = insts
+        .filter(|inst| !has_parts(inst) && !matches!(inst.opcode, Opcode::ScheduleBarrier | Opcode::ScheduleGroup(_)));
     for block in function.blocks.keys() {
         let trace: Trace = (origins.by_ref().take(emitted.program.blocks[block].items.len()))
             .map(|origin| {
@@ -87,7 +88,9 @@ fn observations<'a>(
     let mut seen = Vec::new();
     for (block, insts) in blocks {
         let mut writers = [None; 3];
-        for inst in insts.filter(|inst| !matches!(inst.opcode, Opcode::Copy | Opcode::ScheduleBarrier)) {
+        for inst in insts
+            .filter(|inst| !matches!(inst.opcode, Opcode::Copy | Opcode::ScheduleBarrier | Opcode::ScheduleGroup(_)))
+        {
             let (defs, uses) = (function.defs(inst), function.uses(inst));
             let reads = [
                 inst.is(Traits::READS_SCC),

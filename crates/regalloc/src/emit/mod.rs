@@ -72,7 +72,7 @@ pub fn emit(
             emitter.line = inst.line;
             emitter.planned_moves(point);
             emitter.instruction(inst)?;
-            if traced && !matches!(inst.opcode, Opcode::Copy | Opcode::ScheduleBarrier) {
+            if traced && !matches!(inst.opcode, Opcode::Copy | Opcode::ScheduleBarrier | Opcode::ScheduleGroup(_)) {
                 origins.resize(item_count + emitter.items.len() - 1, None);
                 origins.push(Some(if inst.def_count + inst.use_count > 0 { code.origin(inst) } else { u32::MAX }));
             }
@@ -144,7 +144,7 @@ impl Emitter<'_> {
                 let asm = function.templates[index as usize].fill(operands.collect(), self.code.target);
                 self.items.push(item(ItemKind::Asm(Box::new(asm))));
             }
-            Opcode::ScheduleBarrier => {}
+            Opcode::ScheduleBarrier | Opcode::ScheduleGroup(_) => {}
         }
         Ok(())
     }

@@ -5,7 +5,7 @@
 
 use cranelift_entity::EntityRef;
 use wavelift_isa::{Op, Traits};
-use wavelift_mir::{Arg, Block, Inst, Liveness, Opcode, Operand, Point, Slot, Span, VReg};
+use wavelift_mir::{Arg, Block, Inst, InstFlags, Liveness, Opcode, Operand, Point, Slot, Span, VReg};
 
 use super::groups::Groups;
 use crate::code::Code;
@@ -72,7 +72,8 @@ fn reserve_for_waiting_lanes(code: &Code, liveness: &Liveness, reserved: &mut Li
 
 pub fn bundles<'a>(code: &Code, liveness: &Liveness, reserved: &'a Liveness) -> Groups<'a> {
     let mut groups = Groups::new(reserved, code.reg_count());
-    for (point, inst) in insts_at(code, liveness).filter(|(_, inst)| inst.opcode != Opcode::Copy) {
+    let has_demands = |inst: &Inst| inst.opcode != Opcode::Copy && !inst.flags.contains(InstFlags::PLAIN);
+    for (point, inst) in insts_at(code, liveness).filter(|(_, inst)| has_demands(inst)) {
         // Sources come first, so that a tied result can go straight into its source's group.
         let mut tied = None;
         for source in code.function.sources(inst) {

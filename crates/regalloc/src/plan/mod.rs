@@ -88,12 +88,12 @@ pub fn plan(code: &Code, liveness: &Liveness, limits: PerClass<u32>, coalescing:
     }
     let (slots, registers): (Vec<_>, _) =
         pieces(code, reserved, &groups).partition(|piece| code.classes[piece.reg].is_slot());
-    let mut best: Option<Planner> = None;
+    let (mut best, mut bundles): (Option<Planner>, _) = (None, None);
     for strategy in [Strategy::WidestFirst, Strategy::TuplesByTime] {
         let mut planner = Planner::new(code, liveness, reserved, limits, strategy);
         planner.place_clobbers();
         planner.place_masks(&groups);
-        planner.place_registers(&groups, registers.clone());
+        planner.place_registers(&groups, registers.clone(), &mut bundles);
         if best.as_ref().is_none_or(|best| planner.damage < best.damage) {
             best = Some(planner);
         }
@@ -238,10 +238,10 @@ impl<'a> Planner<'a> {
         }
     }
 
-    fn place_registers(&mut self, groups: &Groups, mut pieces: Vec<Piece>) {
+    /// `bundles` are worked out when a group first has to fall apart.
+    fn place_registers(&mut self, groups: &Groups, mut pieces: Vec<Piece>, bundles: &mut Option<Groups<'a>>) {
         pieces.retain(|piece| self.plan.homes[piece.reg.index()] == Place::NOWHERE);
         pieces.sort_by_cached_key(|piece| u64::from(self.rank(piece)) << 32 | u64::from(piece.hull.start));
-        let mut bundles = None;
         for piece in &pieces {
             if self.try_place(groups, piece, piece.wish()).is_none() {
                 let (code, liveness, reserved) = (self.code, self.liveness, self.reserved);

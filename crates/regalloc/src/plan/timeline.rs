@@ -44,7 +44,10 @@ impl Timeline {
         self.points[left].iter().chain(&self.points[right]).for_each(|&point| taken |= point);
         for level in &self.levels {
             (first, last) = (first / FAN_OUT, last / FAN_OUT);
-            taken |= level[first].always | level[last].always;
+            taken |= level[first].always;
+            if last != first {
+                taken |= level[last].always;
+            }
             if !middle.is_empty() {
                 let [left, right, rest] = split(middle);
                 level[left].iter().chain(&level[right]).for_each(|node| taken |= node.sometimes);
@@ -63,7 +66,9 @@ impl Timeline {
         for level in &mut self.levels {
             (first, last) = (first / FAN_OUT, last / FAN_OUT);
             level[first].sometimes |= regs;
-            level[last].sometimes |= regs;
+            if last != first {
+                level[last].sometimes |= regs;
+            }
             if !middle.is_empty() {
                 let [left, right, rest] = split(middle);
                 for index in left.chain(right) {

@@ -146,6 +146,11 @@ impl Dag {
         self.reads.clear();
         self.values.clear();
         self.effects.clear();
+        self.starts.reserve(region.pieces.len() + 1);
+        self.written.reserve(region.pieces.len());
+        self.values.reserve(region.insts.len());
+        self.reads.reserve(2 * region.insts.len());
+        self.preds.reserve(2 * region.insts.len());
         let mut effects = std::mem::take(&mut self.effects);
         let (last_point, mut last_gap) = (liveness.exit(region.last) - 1, NONE);
         let value = |reg, writer| Value::new(reg, code.classes[reg], liveness.is_live(reg, last_point), writer);

@@ -44,6 +44,20 @@ const PASSES: [Sorts; 11] = [
     Sorts::TRANSCENDENTAL,
 ];
 
+fn named_by(mask: i32) -> Sorts {
+    (0..PASSES.len()).filter(|bit| mask >> bit & 1 != 0).map(|bit| PASSES[bit]).collect()
+}
+
+/// Whether `inst` is of a kind that the mask of a barrier names.
+pub fn is_named_by(mask: i32, inst: &Inst) -> bool {
+    inst.op().is_some() && named_by(mask).intersects(sorts_of(inst))
+}
+
+/// The mask that names all that `mask` does not.
+pub fn complement(mask: i32) -> i32 {
+    (0..PASSES.len()).filter(|&bit| !PASSES[bit].intersects(named_by(mask))).map(|bit| 1 << bit).sum()
+}
+
 fn writes_memory(inst: &Inst) -> bool {
     inst.is(Traits::STORE | Traits::ATOMIC) || (inst.is(Traits::LOAD) && inst.def_count == 0)
 }
@@ -76,15 +90,12 @@ fn stops(function: &Function, inst: &Inst) -> Option<Sorts> {
         Traits::SIDE_EFFECTS.union(Traits::WRITES_EXEC).union(Traits::INDIRECT).union(Traits::ENDS);
     let is_mode = |arg| matches!(arg, Arg::Named(number) if ![Reg::M0_INDEX, Reg::NULL_INDEX].contains(&number));
     match inst.opcode {
-        Opcode::Copy | Opcode::SymbolAddress(_) => None,
+        Opcode::Copy | Opcode::SymbolAddress(_) | Opcode::ScheduleGroup(_) => None,
         Opcode::Fence => Some(Sorts::SHARED),
         Opcode::Hardware(op) if op.is_barrier() => Some(Sorts::SHARED),
         Opcode::Asm(index) if function.templates[index as usize].is_barrier => Some(Sorts::all()),
         Opcode::Asm(_) => inst.memory.volatile.then_some(Sorts::SHARED),
-        Opcode::ScheduleBarrier => {
-            let passes = (0..PASSES.len()).filter(|bit| inst.mods.imm >> bit & 1 != 0).map(|bit| PASSES[bit]);
-            Some(passes.fold(Sorts::all() - Sorts::SHARED, |stops, passes| stops - passes))
-        }
+        Opcode::ScheduleBarrier => Some(Sorts::all() - Sorts::SHARED - named_by(inst.mods.imm)),
         Opcode::Hardware(op) if op.is(STOPS_ALL) || op.unit() == Unit::Control => Some(Sorts::all()),
         Opcode::Hardware(_) if function.defs(inst).iter().any(|part| is_mode(part.arg)) => Some(Sorts::all()),
         Opcode::Hardware(_) => {

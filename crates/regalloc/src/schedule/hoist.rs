@@ -56,6 +56,7 @@ struct Node {
 }
 
 const SCHEDULED: u32 = u32::MAX;
+const COSTS_KEPT: usize = 256;
 
 #[derive(Default)]
 pub struct Hoister {
@@ -67,8 +68,8 @@ pub struct Hoister {
     room: [Vec<i16>; 3],
     /// By value.
     unread: Vec<u32>,
-    /// By opcode.
-    costs: Vec<Option<Cost>>,
+    /// The costs of the opcodes last met, by the low bits of their numbers.
+    costs: Vec<Option<(Op, Cost)>>,
     stack: Vec<u32>,
     head: u32,
     now: u32,
@@ -103,8 +104,11 @@ impl Hoister {
     }
 
     fn cost(&mut self, target: &Target, op: Op) -> Cost {
-        self.costs.resize(Op::COUNT, None);
-        *self.costs[op as usize].get_or_insert_with(|| target.cost(op))
+        self.costs.resize(COSTS_KEPT, None);
+        match &mut self.costs[op as usize % COSTS_KEPT] {
+            Some((known, cost)) if *known == op => *cost,
+            slot => slot.insert((op, target.cost(op))).1,
+        }
     }
 
     /// The hardware instruction that `inst` most resembles, unless it is likely to vanish.
@@ -124,6 +128,7 @@ impl Hoister {
     fn prepare(&mut self, code: &Code, region: &Region, dag: &Dag) {
         (self.head, self.now, self.pipe_free_at) = Default::default();
         self.nodes.clear();
+        self.nodes.reserve(dag.node_count() as usize);
         let mut nominal = 0;
         for node in 0..dag.node_count() {
             let (mut cost, mut queue) = (Cost { issue: 0, latency: 0, pipe: Pipe::Scalar, busy: 0 }, Queue::Rest);

@@ -6,6 +6,7 @@
 mod compact;
 mod dag;
 mod effects;
+mod groups;
 mod hoist;
 mod region;
 
@@ -18,6 +19,7 @@ use crate::pressure::Pressure;
 use compact::{Compactor, Counts, Rule};
 use dag::Dag;
 pub use effects::may_alias;
+pub use groups::follow_groups;
 use hoist::Hoister;
 pub use region::Chains;
 use region::{Piece, Region};

@@ -103,11 +103,13 @@ impl Region {
         self.pieces.clear();
         for block in chains.blocks(first) {
             let (data, mut point) = (&function.blocks[block], liveness.entry(block));
+            let mut start = self.insts.len();
+            self.insts.extend_from_slice(&data.insts);
+            self.pieces.reserve(data.insts.len());
             for chain in data.insts.chunk_by(|_, next| next.flags.contains(InstFlags::GLUED)) {
-                let (start, end) = (self.insts.len(), point + chain.len() as u32);
-                self.insts.extend_from_slice(chain);
-                self.pieces.push(Piece { insts: start..self.insts.len(), points: point..end, gap: None });
-                point = end;
+                let end = point + chain.len() as u32;
+                self.pieces.push(Piece { insts: start..start + chain.len(), points: point..end, gap: None });
+                (start, point) = (start + chain.len(), end);
             }
             if let Some(after) = chains.next[block] {
                 let test = data.exit.reads_scc().then(|| self.pieces.pop()).flatten();

@@ -285,8 +285,8 @@ impl Spiller<'_, '_> {
     fn resident(&self, value: VReg, name: VReg) -> Resident {
         let next_use = self.uses.next(value, self.point);
         let eagerness = match self.recipes.get(value) {
-            Some(_) if self.lasts_until(value, next_use, DEEPEST_RECIPE) => 16 * self.slot_penalty,
-            _ if name != value => 8,
+            Some(_) if self.lasts_until(value, next_use, DEEPEST_RECIPE) => 256 * self.slot_penalty,
+            _ if name != value => 16,
             _ => 2,
         };
         Resident {

@@ -65,6 +65,7 @@ impl Selector<'_> {
             self.select_entry()?;
         }
         let insts = &self.body[block].insts;
+        self.out.function.blocks[self.out.block].insts.reserve(insts.len() - 1);
         for &value in &insts[..insts.len() - 1] {
             self.select_instruction(value)?;
         }

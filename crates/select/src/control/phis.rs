@@ -124,7 +124,7 @@ impl Selector<'_> {
         let (edge, before) = (self.edge_index(preheader), self.state(preheader).code);
         let inputs = self.state(header).phi_inputs.get_mut(edge).map(std::mem::take).unwrap_or_default();
         for (&phi, input) in self.body[header].phis.iter().zip(inputs) {
-            // No scalar unit does floating point, so a float would only be carried to and fro.
+            // Most loops compute their floats on the vector unit, so one in an SGPR would be carried to and fro.
             let is_scalar = self.may_be_scalar(phi, &input) && !self.body.ty(phi).is_float();
             let dword = |&arg: &Arg| match arg {
                 _ if is_scalar => self.out.phi(Bank::Scalar, smallvec![arg]),

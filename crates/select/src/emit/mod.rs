@@ -93,7 +93,9 @@ impl<'a> Emitter<'a> {
     }
 
     pub fn new_regs(&mut self, bank: Bank, count: usize) -> Args {
-        (0..count).map(|_| Arg::Reg(self.new_reg(bank))).collect()
+        let mut regs = Args::new();
+        (0..count).for_each(|_| regs.push(Arg::Reg(self.new_reg(bank))));
+        regs
     }
 
     pub fn is_vector(&self, arg: Arg) -> bool {
@@ -116,10 +118,11 @@ impl<'a> Emitter<'a> {
         Inst { line: self.line, first_part: self.function.parts.len() as u32, ..Inst::new(opcode) }
     }
 
+    #[inline]
     pub fn add(&mut self, inst: &mut Inst, slot: Slot, args: &[Arg]) {
         debug_assert_eq!(inst.use_range().end, self.function.parts.len(), "another instruction came between");
         *if matches!(slot, Slot::Def(_)) { &mut inst.def_count } else { &mut inst.use_count } += args.len() as u16;
-        self.function.parts.extend(args.iter().map(|&arg| Part { arg, slot, fixed: None }));
+        args.iter().for_each(|&arg| self.function.parts.push(Part { arg, slot, fixed: None }));
         if args.len() > 1 && inst.opcode != Opcode::Copy {
             for pair in args.chunks_exact(2) {
                 if let [Arg::Reg(low), Arg::Reg(high)] = *pair {
@@ -256,6 +259,7 @@ impl<'a> Emitter<'a> {
 
     /// The source in registers of one bank, with its modifiers.
     pub fn source_in(&mut self, src: Src, bank: Bank) -> Src {
-        src.with_args(&self.tuple(src.args(), bank))
+        let is_there = |arg: Arg| arg.reg().is_some_and(|reg| self.function.banks[reg] == bank);
+        if src.args.into_iter().all(is_there) { src } else { src.with_args(&self.tuple(src.args(), bank)) }
     }
 }

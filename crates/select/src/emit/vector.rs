@@ -8,7 +8,7 @@ use wavelift_isa::{Accepts, Encoding, Extension, Feature, File, Flags, Op, Opera
 use wavelift_isa::{Target, Traits, Type, Unused};
 use wavelift_mir::{Arg, Bank, Slot};
 
-use super::{Emitter, Src};
+use super::{Args, Emitter, Src};
 
 type Srcs = SmallVec<[Src; 4]>;
 
@@ -111,7 +111,11 @@ impl Emitter<'_> {
             if srcs.iter().any(|src| src.high) && !encoding.options.contains(Options::OP_SEL) {
                 self.select_halves(encoding, &mut srcs, &mut extras);
             }
-            if !self.take_short_literal(&mut op, &mut srcs, &extras) {
+            let is_placed = |(src, accepts): (&Src, &Accepts)| {
+                accepts.contains(Accepts::VGPR) && src.args.iter().all(|&arg| self.is_vector(arg))
+            };
+            if !srcs.iter().zip(&encoding.srcs).all(is_placed) && !self.take_short_literal(&mut op, &mut srcs, &extras)
+            {
                 self.place_sources(op, encoding, &mut srcs, &extras);
             }
         }
@@ -120,8 +124,9 @@ impl Emitter<'_> {
         let bank = if writes_scalar { Bank::Scalar } else { Bank::Vector };
         let result = self.new_regs(bank, self.target.def_dwords(op, 0).into());
         let carry = match usize::from(self.target.def_dwords(op, 1)) {
+            0 => Args::new(),
             dwords if extras.wants_carry => self.new_regs(Bank::Scalar, dwords),
-            dwords => std::iter::repeat_n(Arg::Undef, dwords).collect(),
+            dwords => Args::from_elem(Arg::Undef, dwords),
         };
 
         let mut inst = self.begin(op);

@@ -57,7 +57,7 @@ impl Combiner<'_> {
             let inst = self.insts[index];
             let op = match inst.opcode {
                 Opcode::Hardware(op) if op.unit().is_memory() || op.is(Traits::SIDE_EFFECTS) => Some(op),
-                Opcode::Fence | Opcode::ScheduleBarrier => None,
+                Opcode::Fence | Opcode::ScheduleBarrier | Opcode::ScheduleGroup(_) => None,
                 Opcode::Asm(_) if inst.memory.volatile => None,
                 _ => continue,
             };

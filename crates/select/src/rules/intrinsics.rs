@@ -284,10 +284,13 @@ impl Selector<'_> {
                 let result = self.scalar_with_immediate(op, source, if source.is_some() { 0 } else { imm & 0xffff });
                 self.define(value, &result);
             }
-            WaveBarrier => self.schedule_barrier(ALU_MAY_CROSS),
-            SchedBarrier => self.schedule_barrier(imm),
-            // Hints about the interleaving of instructions, which the scheduler decides by itself.
-            SchedGroupBarrier | IglpOpt => {}
+            WaveBarrier => self.guide_schedule(Opcode::ScheduleBarrier, ALU_MAY_CROSS),
+            SchedBarrier => self.guide_schedule(Opcode::ScheduleBarrier, imm),
+            SchedGroupBarrier => {
+                self.guide_schedule(Opcode::ScheduleGroup(self.body.as_constant(operands[1])? as u32), imm)
+            }
+            // It names one of LLVM's ways to interleave loads and matrix instructions. The scheduler has its own.
+            IglpOpt => {}
             SSetreg => {
                 let source = self.src(operands[1]);
                 let op = if source.constant().is_some() { Hw::S_SETREG_IMM32_B32 } else { Hw::S_SETREG_B32 };
@@ -314,7 +317,7 @@ impl Selector<'_> {
     fn barrier(&mut self, halves: &[Intrinsic]) {
         // A workgroup of one wave has nothing to wait for.
         if self.kernel.function.attributes.max_work_group_size() <= self.out.target.wave_size() {
-            return self.schedule_barrier(ALU_MAY_CROSS);
+            return self.guide_schedule(Opcode::ScheduleBarrier, ALU_MAY_CROSS);
         } else if self.out.target.supports(Hw::S_BARRIER) {
             return self.out.control(Hw::S_BARRIER, 0);
         }
@@ -326,8 +329,8 @@ impl Selector<'_> {
         }
     }
 
-    fn schedule_barrier(&mut self, may_cross: i32) {
-        let mut inst = self.out.begin_pseudo(Opcode::ScheduleBarrier);
+    fn guide_schedule(&mut self, opcode: Opcode, may_cross: i32) {
+        let mut inst = self.out.begin_pseudo(opcode);
         inst.mods.imm = may_cross;
         self.out.push(inst);
     }

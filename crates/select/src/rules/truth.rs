@@ -82,7 +82,7 @@ impl Selector<'_> {
             64 if self.fits_signed(a, 32) && self.fits_signed(b, 32) => {
                 (test, [a, b].map(|each| self.word(each).into()), 32)
             }
-            64 if are_small => (unsigned(test), [a, b].map(|each| self.word(each).into()), 32),
+            64 if are_small => (test.unsigned(), [a, b].map(|each| self.word(each).into()), 32),
             64 => (test, [a, b].map(|each| self.src(each)), 64),
             16 if is_vector => (test, [a, b].map(|each| self.half(each)), 16),
             _ => (test, [a, b].map(|each| self.extended(each, test.is_signed()).into()), 32),
@@ -307,14 +307,4 @@ fn logic_of(op: Op) -> Option<Logic> {
         .into_iter()
         .find(|pair| pair.0 == op)
         .map(|pair| pair.1)
-}
-
-fn unsigned(test: IntTest) -> IntTest {
-    match test {
-        IntTest::Sgt => IntTest::Ugt,
-        IntTest::Sge => IntTest::Uge,
-        IntTest::Slt => IntTest::Ult,
-        IntTest::Sle => IntTest::Ule,
-        test => test,
-    }
 }

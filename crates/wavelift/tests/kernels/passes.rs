@@ -253,3 +253,26 @@ fn hoisting_keeps_few_masks_across_a_loop() {
     let source = with_loop("", &(0..100).map(test).collect::<String>(), "");
     assert_eq!(blocks_with(&source, "licm", "icmp eq"), [0, 1]);
 }
+
+#[test]
+fn an_optimised_kernel_is_still_folded_after_inlining() {
+    let source = "
+        define internal i32 @pick(i1 %first, i32 %a, i32 %b) unnamed_addr {
+          br i1 %first, label %divide, label %done
+        divide:
+          %quotient = udiv i32 %a, %b
+          br label %done
+        done:
+          %result = phi i32 [ %quotient, %divide ], [ %b, %0 ]
+          ret i32 %result
+        }
+        define amdgpu_kernel void @test(ptr addrspace(1) %out, i32 %a, i32 %b) local_unnamed_addr {
+          %picked = call i32 @pick(i1 false, i32 %a, i32 %b)
+          store i32 %picked, ptr addrspace(1) %out
+          ret void
+        }";
+    let mut options = options("gfx942");
+    options.recording.print_after = vec!["simplifycfg".into()];
+    let log = wavelift::compile(source.as_bytes(), &options).unwrap().log;
+    assert!(log.dumps[0].1.contains("store") && !log.dumps[0].1.contains("udiv"), "{}", log.dumps[0].1);
+}

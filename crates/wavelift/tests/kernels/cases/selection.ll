@@ -126,3 +126,33 @@ store i32 %wide, ptr addrspace(1) %o
 ; in: 0x1234f680
 ; out: 0x80 0xf6 200
 ; lacks: 0xff,
+
+; case scheduling groups interleave loads and arithmetic
+; only: gfx942 gfx1100
+; in: 2.0 0 3.0 0 4.0
+; out: 4.0 0 9.0 0 16.0
+; has: global_load
+; has: mul_f32
+; has: global_load
+; has: mul_f32
+; has: global_load
+; has: mul_f32
+  %own = getelementptr float, ptr addrspace(1) %in, i32 %id
+  %second = getelementptr float, ptr addrspace(1) %own, i32 2
+  %third = getelementptr float, ptr addrspace(1) %own, i32 4
+  %a = load float, ptr addrspace(1) %own
+  %b = load float, ptr addrspace(1) %second
+  %c = load float, ptr addrspace(1) %third
+  %aa = fmul float %a, %a
+  %bb = fmul float %b, %b
+  %cc = fmul float %c, %c
+  call void @llvm.amdgcn.sched.group.barrier(i32 32, i32 1, i32 0)
+  call void @llvm.amdgcn.sched.group.barrier(i32 2, i32 1, i32 0)
+  call void @llvm.amdgcn.sched.group.barrier(i32 32, i32 1, i32 0)
+  call void @llvm.amdgcn.sched.group.barrier(i32 2, i32 1, i32 0)
+  call void @llvm.amdgcn.sched.group.barrier(i32 32, i32 1, i32 0)
+  call void @llvm.amdgcn.sched.group.barrier(i32 2, i32 1, i32 0)
+  %0 = insertelement <5 x float> zeroinitializer, float %aa, i32 0
+  %1 = insertelement <5 x float> %0, float %bb, i32 2
+  %2 = insertelement <5 x float> %1, float %cc, i32 4
+  store <5 x float> %2, ptr addrspace(1) %out, align 4

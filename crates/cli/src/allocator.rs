@@ -4,7 +4,7 @@
 //! huge pages from the system, but gives each size of block pages of its own, and so has several huge pages cleared for
 //! the smallest kernel. Here blocks of all sizes lie side by side. They are reused but never given back, which suits a
 //! command and would not suit a library.
-#![allow(unsafe_code, reason = "it takes a tenth off the corpus's compile time")]
+#![allow(unsafe_code, reason = "it spares a new process about 0.2 ms, which is a fifth of a small kernel's compile")]
 
 use std::alloc::{GlobalAlloc, Layout};
 use std::cell::Cell;

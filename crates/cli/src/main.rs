@@ -1,4 +1,6 @@
 mod allocator;
+#[cfg(target_os = "linux")]
+mod paging;
 
 use std::process::ExitCode;
 
@@ -6,5 +8,10 @@ use std::process::ExitCode;
 static ALLOCATOR: allocator::Dense = allocator::Dense;
 
 fn main() -> ExitCode {
-    wavelift_cli::main(std::env::args_os()).into()
+    let arguments: Vec<_> = std::env::args_os().collect();
+    #[cfg(target_os = "linux")]
+    if arguments.get(1).is_some_and(|command| command == "compile" || command == "report") {
+        paging::map_common_code();
+    }
+    wavelift_cli::main(arguments).into()
 }

@@ -1,7 +1,7 @@
 """Compiles LLVM IR to AMD GPU code objects, and runs them without a GPU."""
 
-from ._compile import Compiled, CompileError, compile, report
-from ._native import BUILD_ID, disassemble
+from ._errors import CompileError
+from ._native import BUILD_ID, Compiled, compile, disassemble, report
 from ._run import KernelFault, Lds, Statistics, run
 
 __all__ = [

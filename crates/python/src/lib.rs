@@ -1,54 +1,23 @@
 //! `wavelift._native`, on which `python/wavelift` is built. Everything that takes time releases the GIL.
 
+mod compile;
+
 use std::ffi::OsString;
 use std::fmt::Display;
 
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
-use wavelift::{Emit, Input, Options, Target};
 use wavelift_object::CodeObject;
 use wavelift_sim::{Argument, Buffer, Launch};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-pyo3::import_exception!(wavelift, CompileError);
 pyo3::import_exception!(wavelift, KernelFault);
 
 fn wrong_value(cause: impl Display) -> PyErr {
     PyValueError::new_err(cause.to_string())
-}
-
-/// The output, the assembly text if that is wanted as well, the kernels' names, and their reports as JSON.
-type Compiled = (Vec<u8>, Option<String>, Vec<String>, String);
-
-/// Each input is a name and its bytes; all but the first are libraries.
-#[pyfunction]
-fn compile(
-    python: Python,
-    inputs: Vec<(String, PyBackedBytes)>,
-    target: &str,
-    emit: &str,
-    contract: bool,
-    explain: bool,
-    with_assembly: bool,
-) -> PyResult<Compiled> {
-    let mut options = Options::new(Target::parse(target).map_err(wrong_value)?);
-    options.emit = match emit {
-        "hsaco" => Emit::Hsaco,
-        "obj" => Emit::Object,
-        "asm" => Emit::Assembly,
-        _ => return Err(wrong_value(format!("`emit` is `hsaco`, `obj` or `asm`, not `{emit}`"))),
-    };
-    (options.contract, options.explain, options.with_assembly) = (contract, explain, with_assembly);
-    let inputs: Vec<Input> =
-        inputs.iter().enumerate().map(|(at, (name, bytes))| Input { name, bytes, is_library: at > 0 }).collect();
-    let compiled = python.detach(|| wavelift::compile_linked(&inputs, &options)).map_err(|error| {
-        CompileError::new_err((inputs[error.input as usize].name.to_owned(), error.line, error.message))
-    })?;
-    let reports = serde_json::to_string(&compiled.kernels).map_err(wrong_value)?;
-    Ok((compiled.bytes, compiled.assembly, compiled.kernels.into_iter().map(|kernel| kernel.name).collect(), reports))
 }
 
 #[pyfunction]
@@ -103,7 +72,9 @@ fn command(python: Python, arguments: Vec<OsString>) -> u8 {
 #[pymodule]
 mod _native {
     #[pymodule_export]
-    use super::{command, compile, disassemble, run};
+    use super::compile::{Compiled, compile, report};
+    #[pymodule_export]
+    use super::{command, disassemble, run};
 
     #[pymodule_export]
     const BUILD_ID: &str = wavelift::BUILD_ID;

@@ -26,8 +26,8 @@ impl Effects {
         effects.reads = when(Traits::READS_EXEC, exec) | when(Traits::READS_SCC, Scalars::SCC);
         effects.writes = when(Traits::WRITES_EXEC, exec) | when(Traits::WRITES_SCC, Scalars::SCC);
         inst.def_regs().filter(|def| def.file == File::Sgpr).for_each(|def| effects.writes |= Scalars::of(def));
-        for src in inst.srcs {
-            match src {
+        for src in &inst.srcs {
+            match *src {
                 Operand::Reg(reg) if reg.file == File::Sgpr => effects.reads |= Scalars::of(reg),
                 Operand::Special(Special::Scc | Special::Vccz | Special::Execz) => effects.reads = Scalars::ALL,
                 _ => {}

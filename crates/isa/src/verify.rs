@@ -405,7 +405,7 @@ impl Check<'_> {
             )?;
         }
         self.has_no_vector_modifiers()?;
-        scalar_reads(self.inst.srcs, u8::MAX)
+        scalar_reads(self.inst.srcs.iter().copied(), u8::MAX)
     }
 
     fn vector(&self) -> Result {

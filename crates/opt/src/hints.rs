@@ -4,7 +4,7 @@
 //! are those that its users know. The one departure is that buffer accesses count as memory.
 
 use cranelift_entity::EntityRef;
-use wavelift_ir::analysis::{Components, Dominators};
+use wavelift_ir::analysis::Components;
 use wavelift_ir::{AddressSpace, Block, Body, Effect, Error, Intrinsic, MemoryCosts, Module, Op, Symbol, Type, Value};
 use wavelift_isa::{self as isa, Target};
 
@@ -98,7 +98,7 @@ impl Survey<'_> {
     fn run(module: &Module, target: &Target, body: &Body) -> MemoryCosts {
         let facts = vec![Facts::default(); body.value_count()];
         let mut survey = Survey { module, target, body, facts, costs: MemoryCosts::default() };
-        Dominators::compute(body).reverse_post_order.into_iter().for_each(|block| survey.block(block));
+        body.reverse_post_order().into_iter().for_each(|block| survey.block(block));
         survey.costs
     }
 

@@ -6,7 +6,6 @@
 //! fewer moves than it saves.
 
 use cranelift_entity::EntityRef;
-use wavelift_ir::analysis::Dominators;
 use wavelift_ir::{Block, Body, Builder, Error, Flags, Intrinsic, Op, Type, Value};
 use wavelift_isa::Feature;
 
@@ -36,7 +35,7 @@ pub fn pair(context: &Context, body: &mut Body) -> Result<(), Error> {
     if !body.placed().any(|value| is_packable(body, value, has_packed_f32)) {
         return Ok(());
     }
-    let (count, order) = (body.value_count(), Dominators::compute(body).reverse_post_order);
+    let (count, order) = (body.value_count(), body.reverse_post_order());
     let (homes, uses) = (body.homes(), body.use_counts());
     let mut pass = Pairing { has_packed_f32, homes, uses, wanted: vec![None; count], is_paired: vec![false; count] };
     let (mut waiting, mut positions) = (vec![0; count], vec![0; count]);

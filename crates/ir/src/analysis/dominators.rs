@@ -7,7 +7,6 @@ use crate::{Block, Body};
 const UNREACHED: u32 = u32::MAX;
 
 pub struct Dominators {
-    /// The reachable blocks in reverse post-order; a branch's first successor comes before its second if it can.
     pub reverse_post_order: Vec<Block>,
     /// The reachable blocks, each followed by the blocks that it dominates. Only back edges point backwards.
     pub preorder: Vec<Block>,
@@ -18,7 +17,7 @@ pub struct Dominators {
 
 impl Dominators {
     pub fn compute(body: &Body) -> Dominators {
-        let order = reverse_post_order(body);
+        let order = body.reverse_post_order();
         let mut rank = vec![UNREACHED; body.blocks.len()];
         order.iter().enumerate().for_each(|(at, block)| rank[block.index()] = at as u32);
         let parents = parents_by_rank(body, &order, &rank);
@@ -67,25 +66,28 @@ impl Dominators {
     }
 }
 
-fn reverse_post_order(body: &Body) -> Vec<Block> {
-    let mut order = Vec::with_capacity(body.blocks.len());
-    let mut seen = vec![false; body.blocks.len()];
-    let mut path = vec![(Body::ENTRY, body[Body::ENTRY].succs.iter())];
-    seen[0] = true;
-    while let Some((block, successors)) = path.last_mut() {
-        match successors.next_back() {
-            Some(&next) if !std::mem::replace(&mut seen[next.index()], true) => {
-                path.push((next, body[next].succs.iter()));
-            }
-            Some(_) => {}
-            None => {
-                order.push(*block);
-                path.pop();
+impl Body {
+    /// The reachable blocks. A branch's first successor comes before its second if it can.
+    pub fn reverse_post_order(&self) -> Vec<Block> {
+        let mut order = Vec::with_capacity(self.blocks.len());
+        let mut seen = vec![false; self.blocks.len()];
+        let mut path = vec![(Body::ENTRY, self[Body::ENTRY].succs.iter())];
+        seen[0] = true;
+        while let Some((block, successors)) = path.last_mut() {
+            match successors.next_back() {
+                Some(&next) if !std::mem::replace(&mut seen[next.index()], true) => {
+                    path.push((next, self[next].succs.iter()));
+                }
+                Some(_) => {}
+                None => {
+                    order.push(*block);
+                    path.pop();
+                }
             }
         }
+        order.reverse();
+        order
     }
-    order.reverse();
-    order
 }
 
 /// Each block's immediate dominator, both as positions in `order`.

@@ -12,14 +12,17 @@ use crate::{Block, Body, Function, Intrinsic, Module, Op, Symbol, Value, low_mas
 pub struct Bits {
     pub zero: u64,
     pub one: u64,
-    width: u8,
-    /// How many of the highest bits are known to equal the sign bit, not counting it.
-    sign_copies: u8,
+    width: u32,
+    /// How many of the highest bits are known to equal the sign bit, not counting it. It is never less than `zero` and
+    /// `one` show.
+    sign_copies: u32,
 }
 
 impl Bits {
     fn new(width: u32, zero: u64, one: u64) -> Bits {
-        Bits { zero: zero & low_mask(width), one: one & low_mask(width), width: width as u8, sign_copies: 0 }
+        let [zero, one] = [zero << (64 - width), one << (64 - width)];
+        let sign_copies = zero.max(one).leading_ones().saturating_sub(1);
+        Bits { zero: zero >> (64 - width), one: one >> (64 - width), width, sign_copies }
     }
 
     fn unknown(width: u32) -> Bits {
@@ -39,20 +42,16 @@ impl Bits {
     }
 
     fn with_sign_bits(self, count: u32) -> Bits {
-        Bits { sign_copies: (count.clamp(1, self.width()) - 1) as u8, ..self }
-    }
-
-    fn width(self) -> u32 {
-        self.width.into()
+        Bits { sign_copies: self.sign_bits().max(count.min(self.width)) - 1, ..self }
     }
 
     pub fn as_constant(self) -> Option<u64> {
-        (self.width > 0 && self.zero | self.one == low_mask(self.width())).then_some(self.one)
+        (self.width > 0 && self.zero | self.one == low_mask(self.width)).then_some(self.one)
     }
 
     /// The most that it can be as an unsigned number; the least is `one`.
     pub fn max(self) -> u64 {
-        if self.width == 0 { u64::MAX } else { !self.zero & low_mask(self.width()) }
+        if self.width == 0 { u64::MAX } else { !self.zero & low_mask(self.width) }
     }
 
     /// How many bits hold it as an unsigned number.
@@ -62,7 +61,7 @@ impl Bits {
 
     /// How many bits hold it as a signed number.
     pub fn signed_bits(self) -> u32 {
-        if self.width == 0 { 64 } else { self.width() + 1 - self.sign_bits() }
+        if self.width == 0 { 64 } else { self.width + 1 - self.sign_bits() }
     }
 
     pub fn trailing_zeros(self) -> u32 {
@@ -71,23 +70,22 @@ impl Bits {
 
     /// How many of the highest bits are known to be equal; at least one.
     pub fn sign_bits(self) -> u32 {
-        let leading = |known: u64| known.unbounded_shl(64 - self.width()).leading_ones();
-        (u32::from(self.sign_copies) + 1).max(leading(self.zero)).max(leading(self.one))
+        self.sign_copies + 1
     }
 
     pub fn is_non_negative(self) -> bool {
-        self.active_bits() < self.width()
+        self.active_bits() < self.width
     }
 
     /// What holds of a value that is one of the two.
     fn either(self, other: Bits) -> Bits {
-        let common = Bits::new(self.width(), self.zero & other.zero, self.one & other.one);
+        let common = Bits::new(self.width, self.zero & other.zero, self.one & other.one);
         common.with_sign_bits(self.sign_bits().min(other.sign_bits()))
     }
 
     /// What holds of a value of which both hold.
     fn and(self, other: Bits) -> Bits {
-        Bits { zero: self.zero | other.zero, one: self.one | other.one, ..self }
+        Bits::new(self.width, self.zero | other.zero, self.one | other.one).with_sign_bits(self.sign_bits())
     }
 
     fn not(self) -> Bits {
@@ -102,19 +100,18 @@ impl Bits {
             & (other.zero | other.one)
             & !(carries(self.one, other.one) ^ carries(self.max(), other.max()));
         let least = sum(self.one, other.one);
-        Bits::new(self.width(), !least & known, least & known)
-            .with_sign_bits(self.sign_bits().min(other.sign_bits()) - 1)
+        Bits::new(self.width, !least & known, least & known).with_sign_bits(self.sign_bits().min(other.sign_bits()) - 1)
     }
 
     fn multiply(self, other: Bits) -> Bits {
-        let (width, most) = (self.width(), self.max().saturating_mul(other.max()));
+        let (width, most) = (self.width, self.max().saturating_mul(other.max()));
         let low = Bits::multiple_of(width, self.trailing_zeros() + other.trailing_zeros());
         low.and(Bits::at_most(width, most))
             .with_sign_bits((width + 1).saturating_sub(self.signed_bits() + other.signed_bits()))
     }
 
     fn shift(self, op: Op, amount: Bits) -> Bits {
-        let width = self.width();
+        let width = self.width;
         let extended = |known: u64, by: u64| (sign_extend(known, width) >> by) as u64;
         match (op, amount.as_constant().filter(|&by| by < width.into())) {
             (Op::Shl, Some(by)) => Bits::new(width, !(!self.zero << by), self.one << by)
@@ -132,14 +129,12 @@ impl Bits {
     }
 
     fn resize(self, width: u32, signed: bool) -> Bits {
-        let sign_bits = (self.sign_bits() + width).saturating_sub(self.width());
+        let sign_bits = (self.sign_bits() + width).saturating_sub(self.width);
         match signed {
-            true => Bits::new(
-                width,
-                sign_extend(self.zero, self.width()) as u64,
-                sign_extend(self.one, self.width()) as u64,
-            )
-            .with_sign_bits(sign_bits),
+            true => {
+                Bits::new(width, sign_extend(self.zero, self.width) as u64, sign_extend(self.one, self.width) as u64)
+                    .with_sign_bits(sign_bits)
+            }
             false => Bits::new(width, !self.max(), self.one),
         }
     }
@@ -167,6 +162,7 @@ impl<'a> KnownBits<'a> {
         known
     }
 
+    #[inline]
     pub fn of(&self, body: &Body, value: Value) -> Bits {
         match self.table.get(value.index()) {
             Some(&bits) if bits.width > 0 => bits,
@@ -190,7 +186,7 @@ impl<'a> KnownBits<'a> {
             return Bits::default();
         }
         let width = inst.ty.bits();
-        let mut bits = self.derive(body, value, width).unwrap_or(Bits::unknown(width));
+        let mut bits = self.derive(body, value, width).unwrap_or_else(|| Bits::unknown(width));
         if inst.note != 0
             && let Some((start, end)) = self.module.note(body, value).range.filter(|(start, end)| start < end)
         {
@@ -215,8 +211,8 @@ impl<'a> KnownBits<'a> {
 
     /// Adds a bound that the operands do not show, to an instruction that has been through `update`.
     pub fn assume_at_most(&mut self, value: Value, most: u64) {
-        if let Some(bits) = self.table.get_mut(value.index()) {
-            *bits = bits.and(Bits::at_most(bits.width(), most));
+        if let Some(bits) = self.table.get_mut(value.index()).filter(|bits| bits.width > 0) {
+            *bits = bits.and(Bits::at_most(bits.width, most));
         }
     }
 
@@ -251,8 +247,8 @@ impl<'a> KnownBits<'a> {
                 for &element in body.operands(operands[0]).iter().rev() {
                     let bits = known(element)?;
                     (zero, one) = (
-                        u64::unbounded_shl(zero, bits.width()) | bits.zero,
-                        u64::unbounded_shl(one, bits.width()) | bits.one,
+                        u64::unbounded_shl(zero, bits.width) | bits.zero,
+                        u64::unbounded_shl(one, bits.width) | bits.one,
                     );
                 }
                 Bits::new(width, zero, one)

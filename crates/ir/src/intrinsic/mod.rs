@@ -6,10 +6,6 @@
 mod signature;
 mod table;
 
-use std::sync::LazyLock;
-
-use rustc_hash::FxHashMap;
-
 pub use signature::{Signature, Slot};
 pub use table::Intrinsic;
 
@@ -56,13 +52,6 @@ impl Intrinsic {
     /// LLVM's name without type suffixes, such as `llvm.amdgcn.rcp`.
     pub fn name(self) -> &'static str {
         self.row().name
-    }
-
-    /// The intrinsic of a name that has no type suffixes.
-    pub fn named(name: &str) -> Option<Intrinsic> {
-        static BY_NAME: LazyLock<FxHashMap<&str, Intrinsic>> =
-            LazyLock::new(|| Intrinsic::ALL.iter().map(|&intrinsic| (intrinsic.name(), intrinsic)).collect());
-        BY_NAME.get(name).copied()
     }
 
     pub fn signature(self) -> &'static Signature {

@@ -93,6 +93,14 @@ macro_rules! intrinsics {
 
         impl Intrinsic {
             pub const ALL: &[Intrinsic] = &[$($(Intrinsic::$variant,)*)*];
+
+            /// The intrinsic of a name that has no type suffixes.
+            pub fn named(name: &str) -> Option<Intrinsic> {
+                match name {
+                    $($(concat!($prefix, $name) => Some(Intrinsic::$variant),)*)*
+                    _ => None,
+                }
+            }
         }
 
         pub(super) static ROWS: &[Row] = &[$($(Row {

@@ -26,7 +26,7 @@ pub fn flatten(context: &Context, body: &mut Body) {
         let loops = || Loops::compute(body, &Dominators::compute(body));
         !uniformity.get_or_init(|| Uniformity::compute(body, &loops(), context.function.is_kernel)).is_divergent(value)
     };
-    for join in Dominators::compute(body).reverse_post_order {
+    for join in body.reverse_post_order() {
         while (2..=MOST_EDGES).contains(&body[join].preds.len())
             && (0..body[join].preds.len())
                 .any(|edge| convert(module, body, body[join].preds[edge], join, is_uniform).is_some())

@@ -13,7 +13,7 @@ mod transcendental;
 
 use cranelift_entity::EntityRef;
 use rustc_hash::FxHashMap;
-use wavelift_ir::analysis::{Bits, Dominators, KnownBits};
+use wavelift_ir::analysis::{Bits, KnownBits};
 use wavelift_ir::{AddressSpace, Body, Builder, Error, Inst, Intrinsic, Op, Type, Value};
 
 use crate::Context;
@@ -41,12 +41,15 @@ pub fn expand(context: &Context, body: &mut Body) -> Result<(), Error> {
     let reads_bits = foreign.iter().flat_map(|&value| body.operands(value)).any(|&each| !body.ty(each).is_float());
     let mut is_foreign = vec![false; body.value_count()];
     foreign.iter().for_each(|value| is_foreign[value.index()] = true);
-    let order = Dominators::compute(body).reverse_post_order;
+    let order = body.reverse_post_order();
     let known = KnownBits::new(context.module, context.function, body);
     let (limbs, divisions) = Default::default();
     let mut pass = Expander { out: Builder::new(body, Body::ENTRY), context, known, limbs, divisions, error: None };
-    let mut phis = Vec::new();
+    let (mut phis, mut left) = (Vec::new(), foreign.len());
     for block in order {
+        if left == phis.len() {
+            break;
+        }
         let (old_phis, insts) = pass.out.reopen(block);
         pass.divisions.clear();
         phis.extend(old_phis.into_iter().flat_map(|phi| pass.open_phi(phi)));
@@ -54,6 +57,7 @@ pub fn expand(context: &Context, body: &mut Body) -> Result<(), Error> {
             pass.out.body.resolve_operands(value);
             if is_foreign[value.index()] {
                 pass.replace(value);
+                left -= 1;
                 continue;
             }
             if reads_bits {

@@ -4,7 +4,6 @@
 //! it apart at once, or `InsertValue` has just put it together.
 
 use cranelift_entity::EntityRef;
-use wavelift_ir::analysis::Dominators;
 use wavelift_ir::{Aggregate, Aggregates, Body, Builder, Error, Op, Type, Value};
 
 use crate::Context;
@@ -25,7 +24,7 @@ pub fn split(context: &Context, body: &mut Body) -> Result<(), Error> {
     if !(0..body.value_count()).any(|index| body.ty(Value::new(index)).is_aggregate()) {
         return Ok(());
     }
-    let (order, uses) = (Dominators::compute(body).reverse_post_order, body.use_counts());
+    let (order, uses) = (body.reverse_post_order(), body.use_counts());
     let (aggregates, starts) = (&context.module.aggregates, vec![UNSPLIT; body.value_count()]);
     let mut pass = Splitter { out: Plain(Builder::new(body, Body::ENTRY)), aggregates, uses, starts, pool: Vec::new() };
     let mut phis = Vec::new();

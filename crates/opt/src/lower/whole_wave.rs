@@ -6,7 +6,6 @@
 
 use cranelift_entity::EntityRef;
 use wavelift_ir::Intrinsic::{Ballot, Cttz, Readlane, SetInactive, StrictWwm};
-use wavelift_ir::analysis::Dominators;
 use wavelift_ir::{AddressSpace, Attributes, Block, Body, Builder, Effect, Error, Function, Inst, IntTest, Linkage};
 use wavelift_ir::{Module, Op, Param, Symbol, Type, Value};
 
@@ -43,7 +42,7 @@ pub fn outline(module: &mut Module) -> Result<(), Error> {
 
 /// The instructions in order, and by value whether its inactive lanes stem from a `set.inactive`.
 fn origins(body: &Body) -> (Vec<(Block, Value)>, Vec<bool>) {
-    let blocks = Dominators::compute(body).reverse_post_order;
+    let blocks = body.reverse_post_order();
     let values = |&block: &Block| body[block].phis.iter().chain(&body[block].insts).map(move |&value| (block, value));
     let order: Vec<_> = blocks.iter().flat_map(values).collect();
     let (mut stems, mut changed) = (vec![false; body.value_count()], true);

@@ -66,7 +66,7 @@ pub fn pack(_: &Context, body: &mut Body) -> Result<(), Error> {
     chosen.iter().for_each(|value| is_chosen[value.index()] = true);
     let is_chosen = |value: Value| is_chosen.get(value.index()) == Some(&true);
     let mut phis = Vec::new();
-    for block in Dominators::compute(body).reverse_post_order {
+    for block in body.reverse_post_order() {
         let insts = std::mem::take(&mut body[block].insts);
         let out = &mut Plain(Builder::new(body, block));
         unpacked.clear();

@@ -6,7 +6,7 @@
 
 use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
-use wavelift_ir::analysis::{Dominators, Object, Objects};
+use wavelift_ir::analysis::{Object, Objects};
 use wavelift_ir::{Access, AddressSpace, Block, Body, Builder, Effect, Error, Flags, Inst, Op, Type, Value};
 
 use super::linear::{Base, decompose};
@@ -139,7 +139,7 @@ fn is_one_instruction(space: AddressSpace, bytes: u32, align: u32) -> bool {
 }
 
 pub fn vectorize(context: &Context, body: &mut Body) -> Result<(), Error> {
-    let order = Dominators::compute(body).reverse_post_order;
+    let order = body.reverse_post_order();
     let objects = Objects::compute(context.module, context.function, body, &order);
     let runs: Vec<(Block, Vec<Members>)> =
         order.iter().map(|&block| (block, find_runs(body, &objects, block))).collect();

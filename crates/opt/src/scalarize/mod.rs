@@ -14,7 +14,6 @@ mod parts;
 use cranelift_entity::EntityRef;
 use parts::{Packer, Part, Parts, Values, part_count, part_type, per_part};
 use smallvec::SmallVec;
-use wavelift_ir::analysis::Dominators;
 use wavelift_ir::{Body, Builder, Error, Inst, IntTest, Intrinsic, Op, Type, Value};
 use wavelift_isa::{Feature, Target};
 
@@ -24,7 +23,7 @@ pub fn scalarize(body: &mut Body, target: &Target) -> Result<(), Error> {
     if !(0..body.value_count()).any(|index| body.ty(Value::new(index)).is_vector()) {
         return Ok(());
     }
-    let order = Dominators::compute(body).reverse_post_order;
+    let order = body.reverse_post_order();
     let mut pass = Scalarizer {
         starts: vec![UNSPLIT; body.value_count()],
         pool: Vec::with_capacity(body.value_count()),

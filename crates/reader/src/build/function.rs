@@ -135,7 +135,13 @@ impl<'a> FunctionBuilder<'a> {
         let fits = if ty.is_vector() {
             members.len() == ty.lanes() as usize && types.all(|member| member == ty.element())
         } else {
-            ty.is_aggregate() && types.eq(aggregates.members(ty).map(|(member, _)| member))
+            match aggregates.shape(ty) {
+                Some(&Aggregate::Array { element, count }) => {
+                    members.len() as u64 == count && types.all(|member| member == element)
+                }
+                Some(Aggregate::Struct { members, .. }) => types.eq(members.iter().copied()),
+                None => false,
+            }
         };
         fits.then(|| self.compose(ty, members))
     }

@@ -2,6 +2,15 @@
 
 use wavelift_ir::{FloatFormat, Type};
 
+use super::cursor::decimal;
+
+/// The low 64 bits of a decimal integer whose magnitude fits in as many.
+#[inline]
+pub fn short_integer(word: &[u8]) -> Option<u64> {
+    let is_negative = word.starts_with(b"-");
+    decimal(&word[usize::from(is_negative)..]).map(|number| if is_negative { number.wrapping_neg() } else { number })
+}
+
 /// An integer's 64-bit limbs, low first. Like LLVM, it wraps round if it does not fit in `bits`.
 pub fn integer(word: &[u8], bits: u32) -> Option<Vec<u64>> {
     let (negative, radix, digits) = match word {

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 use wavelift_ir::{Aggregate, Block, Error, FloatTest, IntTest, Op, Type, Value};
 
-use super::cursor::{decimal, unescape};
+use super::cursor::unescape;
 use super::names::Name;
 use super::{Parser, literals};
 use crate::build::Result;
@@ -141,11 +141,12 @@ impl<'a> Parser<'a> {
                 self.float_literal(ty)?.map(|bits| self.function.body.constant(ty, bits))
             }
             _ => match self.cursor.word() {
-                word @ ([b'0'..=b'9' | b'-', ..] | [b'u', b'0', ..]) if ty.is_int() && is_scalar => match decimal(word)
-                {
-                    Some(number) => Some(body.wide_constant(ty, &[number])),
-                    None => literals::integer(word, ty.bits()).map(|limbs| body.wide_constant(ty, &limbs)),
-                },
+                word @ ([b'0'..=b'9' | b'-', ..] | [b'u', b'0', ..]) if ty.is_int() && is_scalar => {
+                    match literals::short_integer(word).filter(|_| ty.fits_constant()) {
+                        Some(bits) => Some(body.constant(ty, bits)),
+                        None => literals::integer(word, ty.bits()).map(|limbs| body.wide_constant(ty, &limbs)),
+                    }
+                }
                 word @ (b"true" | b"false") if ty == Type::I1 => Some(body.constant(ty, (word == b"true").into())),
                 b"poison" | b"undef" => Some(body.undef(ty)),
                 b"zeroinitializer" => Some(body.zero(ty)),

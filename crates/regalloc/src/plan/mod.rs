@@ -188,8 +188,9 @@ impl<'a> Planner<'a> {
         let free = self.free_starts(piece, class);
         // Tiles are laid from the top, so that the odd registers are at the bottom, with the inputs.
         let tile = if self.strategy == Strategy::WidestFirst { 1 << piece.width().ilog2() } else { 1 };
-        let tiles = RegSet::every(tile, (self.limits[class] % tile) & !1);
-        let first = preferred.filter(|&first| free.contains(first)).or_else(|| free.preferring(tiles).first())?;
+        let tiled =
+            || if tile > 1 { free.preferring(RegSet::every(tile, (self.limits[class] % tile) & !1)) } else { free };
+        let first = preferred.filter(|&first| free.contains(first)).or_else(|| tiled().first())?;
         self.settle(groups, piece, Place::new(class, first));
         Some(first)
     }

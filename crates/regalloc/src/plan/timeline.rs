@@ -65,6 +65,10 @@ impl Timeline {
         }
         for level in &mut self.levels {
             (first, last) = (first / FAN_OUT, last / FAN_OUT);
+            // What a node has noted, those above it have too.
+            if first == last && middle.is_empty() && regs - level[first].sometimes == RegSet::EMPTY {
+                return;
+            }
             level[first].sometimes |= regs;
             if last != first {
                 level[last].sometimes |= regs;
@@ -104,7 +108,8 @@ mod tests {
         let mut rng = fastrand::Rng::with_seed(1);
         for points in [1, 7, 8, 9, 64, 65, 512, 700] {
             let (mut timeline, mut plain) = (Timeline::new(points), vec![RegSet::EMPTY; points]);
-            for register in 0..RegSet::CAPACITY {
+            for _ in 0..RegSet::CAPACITY {
+                let register = rng.u32(0..RegSet::CAPACITY);
                 let [asked, taken] = [0; 2].map(|_| {
                     let start = rng.u32(0..points as u32);
                     Span { start, end: rng.u32(start + 1..=points as u32) }

@@ -236,7 +236,7 @@ impl Hoister {
     }
 
     fn urgent(&mut self, dag: &Dag) -> Option<u32> {
-        for (queue, depth) in Queue::URGENT {
+        for &(queue, depth) in &Queue::URGENT {
             let mut from = self.head;
             for _ in 0..depth {
                 let Some(node) = self.next_ready(queue, from) else { break };
@@ -260,7 +260,10 @@ impl Hoister {
 
     fn head_or_filler(&mut self, dag: &Dag) -> u32 {
         let mut best = (self.start_time(self.head), self.head);
-        for (queue, depth) in Queue::FILLERS {
+        if best.0 == self.now {
+            return self.head;
+        }
+        for &(queue, depth) in &Queue::FILLERS {
             let mut from = self.head + 1;
             for _ in 0..depth {
                 let Some(node) = (best.0 > self.now).then(|| self.next_ready(queue, from)).flatten() else { break };

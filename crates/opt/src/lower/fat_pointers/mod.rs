@@ -10,7 +10,6 @@ mod access;
 use cranelift_entity::EntityRef;
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
-use wavelift_ir::analysis::Dominators;
 use wavelift_ir::{AddressSpace, Body, Builder, Error, Flags, Inst, IntTest, Intrinsic, Op, Type, Value};
 
 use super::{aggregates, atomics, intrinsics};
@@ -46,7 +45,7 @@ pub fn lower(context: &Context, body: &mut Body) -> Result<(), Error> {
     atomics::expand(context, body)?;
     scalarize::scalarize(body, context.target)?;
 
-    let order = Dominators::compute(body).reverse_post_order;
+    let order = body.reverse_post_order();
     let mut pass = Splitter { out: Plain(Builder::new(body, Body::ENTRY)), lanes: FxHashMap::default() };
     let mut phis = Vec::new();
     for block in order {

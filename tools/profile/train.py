@@ -6,6 +6,7 @@ of the LLVM that `rustc -vV` names.
 
 import argparse
 import os
+import random
 import re
 import subprocess
 import sys
@@ -31,6 +32,18 @@ def run(*command: object, **environment: str) -> None:
     subprocess.run([str(word) for word in command], check=True, cwd=ROOT, env=os.environ | environment)
 
 
+def as_library(source: str, copies: int = 3) -> str:
+    """Makes a module's kernel a helper that several kernels call, beside a lookup table, as in OpenCL and HIP libraries."""
+    head = re.search(r"define [^@]*amdgpu_kernel void (@[\w.]+)(\(.*\))( [^()]*){", source)
+    assert head
+    name, parameters, attributes = head.groups()
+    signature = f"{parameters}{attributes} {{\n  call void {name}{parameters}\n  ret void\n}}"
+    kernels = [f"define amdgpu_kernel void {name}_{at}{signature}" for at in range(copies)]
+    entries = ", ".join(f"i32 {random.Random(at).randint(-(2**31), 2**31 - 1)}" for at in range(1024))
+    helper = source.replace(head[0], f"define internal void {name}{parameters}{attributes}{{")
+    return "\n".join([helper, *kernels, f"@table = addrspace(4) constant [1024 x i32] [{entries}]\n"])
+
+
 def write_modules(processor: str, directory: Path, opt: str) -> None:
     """Most inputs have been through LLVM's optimiser, but not all, and some are bitcode."""
     directory.mkdir(parents=True)
@@ -41,6 +54,8 @@ def write_modules(processor: str, directory: Path, opt: str) -> None:
     for at, source in enumerate(sorted(directory.iterdir())):
         form, suffix = (["-S"], ".O2.ll") if at % 4 else ([], ".bc")
         run(*optimise, *form, source, "-o", source.with_suffix(suffix))
+    for at, source in enumerate(sorted(directory.glob("*.O2.ll"))[::3]):
+        (directory / f"library-{at}.ll").write_text(as_library(source.read_text()))
     for at, case in enumerate(CASES):
         (directory / f"triton-{at}.ll").write_text(case.build(processor).asm["llir"])
 

@@ -102,6 +102,22 @@ fn literals_of_every_dialect() {
 }
 
 #[test]
+fn tables_have_the_same_bytes_however_they_are_spelt() {
+    let contents = |rows: &str| {
+        let module = wavelift_reader::read(format!("@t = constant [2 x [2 x i16]] [{rows}], align 2").as_bytes());
+        module.map(|module| module.globals[0].contents.clone())
+    };
+    let expected = Contents::Data { bytes: vec![0xfe, 0xff, 0, 1, 1], relocations: Vec::new() };
+    for last in ["[i16 1, i16 0]", "[ i16 65537 ; wraps\n, i16 -0 ]", "[i16 u0x1, i16 0]", "[i16 1, i16 poison]"] {
+        assert_eq!(contents(&format!("[2 x i16] [i16 -2, i16 256], [2 x i16] {last}")).unwrap(), expected, "{last}");
+    }
+    for last in ["[i16 1]", "[i16 1, i16 2, i16 3]", "[i16 1, i32 2]", "[i16 1, i16 2.0]", "[i16 1, i16 -]"] {
+        assert!(contents(&format!("[2 x i16] zeroinitializer, [2 x i16] {last}")).is_err(), "{last}");
+        assert!(contents(&format!("[2 x i16] [i16 1, i16 2], [2 x i16] {last}")).is_err(), "{last}");
+    }
+}
+
+#[test]
 fn addresses_become_sums_with_the_constant_last() {
     assert_eq!(
         printed("ptr %p, i32 %i", "getelementptr inbounds {i8, [3 x i32]}, ptr %p, i32 %i, i32 1, i32 2"),

@@ -8,6 +8,7 @@ mod locations;
 mod metadata;
 mod names;
 mod symbols;
+mod tables;
 mod types;
 mod values;
 

@@ -123,7 +123,8 @@ impl<'a> Parser<'a> {
             return Err(self.cursor.unexpected("`global`, `constant` or `alias`"));
         }
         let ty = self.value_type()?;
-        let initializer = if is_declaration { None } else { Some(self.constant(ty)?) };
+        let table = if is_declaration { None } else { self.table(ty) };
+        let initializer = if is_declaration || table.is_some() { None } else { Some(self.constant(ty)?) };
         let mut align = self.builder.module.aggregates.align(ty);
         while self.cursor.eat(b',') {
             if self.cursor.eat_word(b"align") {
@@ -145,7 +146,7 @@ impl<'a> Parser<'a> {
             align,
             is_constant: is_constant && !is_externally_initialized,
             is_externally_initialized,
-            contents: Contents::External,
+            contents: table.unwrap_or(Contents::External),
         };
         self.builder.add_global(Name::new(name), global, initializer)
     }

@@ -6,7 +6,7 @@ use wavelift_reader::Input;
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     if input.starts_with(b"BC\xc0\xde") && wavelift_reader::read(input).is_ok() {
-        let linked = wavelift_reader::link(&[Input::new("input", input), Input::library("library", input)]);
+        let linked = wavelift_reader::link(&[Input::new("input", input), Input::library("library", input)], None);
         std::hint::black_box(linked.map(|module| module.to_string())).ok();
     }
 });

@@ -9,6 +9,8 @@ mod build;
 mod link;
 mod text;
 
+use std::num::NonZeroUsize;
+
 use wavelift_ir::{Error, Module};
 
 /// The most bytes that all inputs together may have.
@@ -40,21 +42,23 @@ impl<'a> Input<'a> {
 
 /// Reads and checks a module of LLVM text or bitcode.
 pub fn read(input: &[u8]) -> Result<Module, Error> {
-    link(&[Input::new("", input)])
+    link(&[Input::new("", input)], Some(NonZeroUsize::MIN))
 }
 
 /// Reads and checks the inputs, and joins them into one module.
-pub fn link(inputs: &[Input]) -> Result<Module, Error> {
+///
+/// A large text is read on at most `jobs` threads, or one for each core. The result is the same for any number.
+pub fn link(inputs: &[Input], jobs: Option<NonZeroUsize>) -> Result<Module, Error> {
     match inputs {
         _ if inputs.iter().map(|input| input.bytes.len()).sum::<usize>() > MAX_INPUT_BYTES => {
             Err(Error::new(0, format!("the input is larger than the limit of {MAX_INPUT_BYTES} bytes")))
         }
-        [Input { bytes, is_library: false, .. }] => read_unit(bytes).map(link::alone),
-        _ => link::link(inputs),
+        [Input { bytes, is_library: false, .. }] => read_unit(bytes, jobs).map(link::alone),
+        _ => link::link(inputs, jobs),
     }
 }
 
-fn read_unit(input: &[u8]) -> Result<build::Unit, Error> {
+fn read_unit(input: &[u8], jobs: Option<NonZeroUsize>) -> Result<build::Unit, Error> {
     let refusal = match input {
         _ if bitcode::is_bitcode(input) => return bitcode::read(input),
         [0x7f, b'E', b'L', b'F', ..] => "this is an ELF file, not LLVM IR",
@@ -63,7 +67,7 @@ fn read_unit(input: &[u8]) -> Result<build::Unit, Error> {
             "this is an offload bundle: take the module out with clang-offload-bundler"
         }
         _ if input.starts_with(b"!<arch>") => "this is an archive: give the modules in it",
-        _ => return text::read(input.strip_prefix(b"\xef\xbb\xbf").unwrap_or(input)),
+        _ => return text::read(input.strip_prefix(b"\xef\xbb\xbf").unwrap_or(input), jobs),
     };
     Err(Error::new(0, refusal))
 }

@@ -117,6 +117,43 @@ fn tables_have_the_same_bytes_however_they_are_spelt() {
     }
 }
 
+/// Each function has types, assembly and notes of its own, shares others, and names an earlier and a later symbol.
+fn many_functions(first_line: impl Fn(usize) -> &'static str) -> String {
+    const COUNT: usize = 900;
+    let function = |at: usize| {
+        let (before, after, lanes) = (at.saturating_sub(1), (at + 1) % COUNT, at % 7 + at / 100);
+        format!(
+            "define %pair @f{at}(ptr %p) {{\n{}\n  %a = load [{lanes} x %pair], ptr %p, !noalias !{{!0}}
+              store [{lanes} x %pair] %a, ptr @f{before}\n  store {{ i8, [{lanes} x i8] }} zeroinitializer, ptr @f{after}
+              %i = call range(i32 0, {}) i32 @llvm.amdgcn.workitem.id.x(), !dbg !2
+              call void asm sideeffect \"s_nop {lanes}\", \"\"()\n  ret %pair poison\n}}\n@g{at} = global [{at} x i16] undef\n",
+            first_line(at),
+            at + 1
+        )
+    };
+    let metadata = "!0 = !{!0, !1}\n!1 = !{!1}\n!2 = !DILocation(line: 7, scope: !3)\n\
+                    !3 = !DISubprogram(file: !4)\n!4 = !DIFile(filename: \"a.c\", directory: \"\")";
+    format!("%pair = type {{ i32, half }}\n{}{metadata}", (0..COUNT).map(function).collect::<String>())
+}
+
+#[test]
+fn threads_read_what_one_would() {
+    let read = |text: &str, jobs: usize| {
+        wavelift_reader::link(&[wavelift_reader::Input::new("", text.as_bytes())], jobs.try_into().ok()).map(|module| {
+            let locations: Vec<_> = (0..module.lines.count).map(|line| module.lines.location(line)).collect();
+            (module.to_string(), module.notes, module.asm, locations)
+        })
+    };
+    // The last three mislead a thread that steps over them, or are wrong.
+    let lines = ["", "store { i8 } { i8 1\n}, ptr %p", "\r\r;", "%twice = add i8 1, 1\n%twice = add i8 1, 1"];
+    for (line, place) in lines.into_iter().flat_map(|line| [(line, 5), (line, 880)]) {
+        let text = many_functions(|at| if at == place { line } else { "" });
+        let alone = read(&text, 1);
+        assert_eq!(alone.is_err(), line.contains("twice"), "{line}");
+        assert!([2, 5].into_iter().all(|jobs| read(&text, jobs) == alone), "{line} in {place}");
+    }
+}
+
 #[test]
 fn addresses_become_sums_with_the_constant_last() {
     assert_eq!(

@@ -107,7 +107,7 @@ pub fn transform(source: &[u8], passes: &[Pass], options: &Options) -> Result<Tr
 
 fn read(inputs: &[Input], options: &Options) -> Result<(Module, Target, Log), Error> {
     let mut log = Log::default();
-    let mut module = log.timed(&options.recording, "read", || wavelift_reader::link(inputs))?;
+    let mut module = log.timed(&options.recording, "read", || wavelift_reader::link(inputs, options.jobs))?;
     let target = with_module_features(options.target, &module).map_err(|error| module.lines.place(error))?;
     runtime::complete(&mut module, &target, options.library_math).map_err(|error| module.lines.place(error))?;
     if options.contract {

@@ -6,6 +6,7 @@
 mod attributes;
 mod calls;
 mod function;
+mod import;
 mod initializer;
 mod metadata;
 mod name;
@@ -19,6 +20,7 @@ use wavelift_ir::{Block, Body, Error, Function, Global, InlineAsm, Linkage, Modu
 pub use attributes::{Attribute, alignment, apply_attributes, check_triple, is_kernel_convention, scoped, set_pointee};
 pub use calls::Callee;
 pub use function::FunctionBuilder;
+pub use import::Types;
 pub use metadata::{Attachment, Item, Metadata, Node};
 pub use name::Name;
 

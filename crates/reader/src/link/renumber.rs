@@ -1,7 +1,9 @@
 //! Moves one module's symbols into another, whose tables number types, notes, assembly and lines in their own way.
 
 use rustc_hash::FxHashMap;
-use wavelift_ir::{Aggregate, Aggregates, Contents, Linkage, Module, Op, Symbol, Type};
+use wavelift_ir::{Contents, Linkage, Module, Op, Symbol};
+
+use crate::build::Types;
 
 pub struct Renumbering<'a> {
     pub into: &'a mut Module,
@@ -29,7 +31,7 @@ impl Renumbering<'_> {
         into.notes.extend(from.notes.drain(1..));
         into.asm.append(&mut from.asm);
         let lines = into.lines.append(input, from.lines);
-        let mut types = Types { from: &from.aggregates, into: &mut into.aggregates, known: FxHashMap::default() };
+        let mut types = Types::new(&from.aggregates, &mut into.aggregates);
 
         for (_, mut function) in (0..).zip(from.functions).filter(|(index, _)| is_kept(Symbol::Function(*index))) {
             if is_library && function.body.is_some() {
@@ -71,25 +73,5 @@ impl Renumbering<'_> {
             global.line += lines;
             into.globals.push(global);
         }
-    }
-}
-
-struct Types<'a> {
-    from: &'a Aggregates,
-    into: &'a mut Aggregates,
-    known: FxHashMap<Type, Type>,
-}
-
-impl Types<'_> {
-    fn import(&mut self, ty: Type) -> Type {
-        let shape = match self.from.shape(ty) {
-            None => return ty,
-            Some(_) if let Some(&known) = self.known.get(&ty) => return known,
-            Some(&Aggregate::Array { element, count }) => Aggregate::Array { element: self.import(element), count },
-            Some(Aggregate::Struct { members, packed }) => {
-                Aggregate::Struct { members: members.iter().map(|&it| self.import(it)).collect(), packed: *packed }
-            }
-        };
-        *self.known.entry(ty).or_insert(self.into.intern(shape))
     }
 }

@@ -7,10 +7,14 @@ mod literals;
 mod locations;
 mod metadata;
 mod names;
+mod shares;
 mod symbols;
 mod tables;
 mod types;
 mod values;
+
+use std::num::NonZeroUsize;
+use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 use smallvec::{Array, SmallVec};
@@ -39,6 +43,9 @@ struct Parser<'a> {
     attribute_groups: FxHashMap<u64, Vec<Attribute<'a>>>,
     /// By function.
     attributes: Vec<AttributeList<'a>>,
+    /// Only the bodies that start at these positions are read.
+    share: Range<usize>,
+    body_ends: Vec<Node>,
 
     /// The function being read. Between functions, a body that holds the module's constants.
     function: FunctionBuilder<'a>,
@@ -51,33 +58,39 @@ struct Parser<'a> {
     argument_align_log2: [u8; 2],
 }
 
-pub fn read(text: &[u8]) -> Result<Unit> {
-    let mut parser = Parser {
-        cursor: Cursor::new(text),
-        depth: 0,
-        builder: ModuleBuilder::default(),
-        types: FxHashMap::default(),
-        intrinsics: FxHashMap::default(),
-        nodes: Names::default(),
-        debug_locations: Vec::new(),
-        attribute_groups: FxHashMap::default(),
-        attributes: Vec::new(),
-        function: FunctionBuilder::new(std::iter::empty()),
-        locals: Names::default(),
-        next_number: 0,
-        undefined: 0,
-        argument_align_log2: [0; 2],
-    };
-    if parser.cursor.at_end() {
-        return Err(Error::new(1, "the file is empty: it holds no LLVM IR"));
-    }
-    while !parser.cursor.at_end() {
-        parser.entity()?;
-    }
-    parser.finish()
+pub fn read(text: &[u8], jobs: Option<NonZeroUsize>) -> Result<Unit> {
+    shares::read(text, jobs).map_or_else(|| Parser::read_entities(text, 0..usize::MAX), Ok)?.finish()
 }
 
-impl Parser<'_> {
+impl<'a> Parser<'a> {
+    fn read_entities(text: &'a [u8], share: Range<usize>) -> Result<Self> {
+        let mut parser = Parser {
+            cursor: Cursor::new(text),
+            depth: 0,
+            builder: ModuleBuilder::default(),
+            types: FxHashMap::default(),
+            intrinsics: FxHashMap::default(),
+            nodes: Names::default(),
+            debug_locations: Vec::new(),
+            attribute_groups: FxHashMap::default(),
+            attributes: Vec::new(),
+            share,
+            body_ends: Vec::new(),
+            function: FunctionBuilder::new(std::iter::empty()),
+            locals: Names::default(),
+            next_number: 0,
+            undefined: 0,
+            argument_align_log2: [0; 2],
+        };
+        if parser.cursor.at_end() {
+            return Err(Error::new(1, "the file is empty: it holds no LLVM IR"));
+        }
+        while !parser.cursor.at_end() {
+            parser.entity()?;
+        }
+        Ok(parser)
+    }
+
     /// Anything that stands at the top level.
     fn entity(&mut self) -> Result<()> {
         let start = self.cursor;

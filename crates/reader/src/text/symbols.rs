@@ -83,6 +83,16 @@ impl<'a> Parser<'a> {
             self.builder.attach_to_function(index, kind.into(), node);
         }
         self.cursor.expect(b'{')?;
+        if self.share.contains(&(self.cursor.here().position as usize)) {
+            self.body(index, line, body, names)?;
+        } else {
+            self.skip_body()?;
+        }
+        self.body_ends.push(self.cursor.here());
+        Ok(())
+    }
+
+    fn body(&mut self, index: usize, line: u32, body: FunctionBuilder<'a>, names: Vec<Option<Name<'a>>>) -> Result<()> {
         let constants = std::mem::replace(&mut self.function, body);
         self.function.line = line;
         for (at, name) in names.into_iter().enumerate() {

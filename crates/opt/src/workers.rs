@@ -27,7 +27,10 @@ impl Workers {
     pub fn map<R: Send>(&self, mut bodies: Vec<(usize, Body)>, work: impl Fn((usize, Body)) -> R + Sync) -> Vec<R> {
         let start = || {
             let jobs = self.jobs.or_else(|| std::thread::available_parallelism().ok())?.get();
-            (jobs > 1).then(|| ThreadPoolBuilder::new().num_threads(jobs.min(bodies.len()) - 1).build().ok())?
+            let pool =
+                (jobs > 1).then(|| ThreadPoolBuilder::new().num_threads(jobs.min(bodies.len()) - 1).build().ok())?;
+            // A new thread may queue behind its parent for milliseconds. One that is woken goes to an idle core.
+            pool.inspect(|pool| _ = pool.broadcast(|_| ()))
         };
         let Some(Some(helpers)) = (bodies.len() > 1).then(|| self.helpers.get_or_init(start)) else {
             return bodies.into_iter().map(work).collect();

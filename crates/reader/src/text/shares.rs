@@ -6,6 +6,7 @@
 
 use std::num::NonZeroUsize;
 use std::ops::Range;
+use std::sync::mpsc;
 use std::thread;
 
 use memchr::memmem;
@@ -25,8 +26,19 @@ pub fn read(text: &[u8], jobs: Option<NonZeroUsize>) -> Option<Parser<'_>> {
     let shares: Vec<Range<usize>> = starts.iter().zip(ends).map(|(&start, end)| start..end).collect();
     let read_share = |share: &Range<usize>| Parser::read_entities(text, share.clone()).ok();
     thread::scope(|scope| {
-        let spawn = |share| thread::Builder::new().spawn_scoped(scope, move || read_share(share)).ok();
+        let (starting, started) = mpsc::channel::<()>();
+        let spawn = |share| {
+            let starting = starting.clone();
+            let work = move || {
+                drop(starting);
+                read_share(share)
+            };
+            thread::Builder::new().spawn_scoped(scope, work).ok()
+        };
         let others: Vec<_> = shares[1..].iter().map(spawn).collect();
+        // Sleeping until all have started gives up this core to one that queues for it.
+        drop(starting);
+        started.recv().ok();
         let mut first = read_share(&shares[0])?;
         for other in others {
             let other = other?.join().ok()?.filter(|other| other.body_ends == first.body_ends)?;

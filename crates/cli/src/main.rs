@@ -11,7 +11,7 @@ fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args_os().collect();
     #[cfg(target_os = "linux")]
     if arguments.get(1).is_some_and(|command| command == "compile" || command == "report") {
-        paging::map_common_code();
+        paging::map_code();
     }
     wavelift_cli::main(arguments).into()
 }

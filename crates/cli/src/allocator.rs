@@ -16,6 +16,8 @@ use mimalloc::MiMalloc;
 const GRAIN: usize = 16;
 /// Anything larger is left to mimalloc.
 const LARGEST: usize = 512 << 10;
+/// Anything smaller takes only blocks of its own class.
+const SMALLEST_REUSED: usize = 1 << 10;
 const STRETCH: Layout = Layout::new::<[u128; (4 << 20) / GRAIN]>();
 const CLASSES: usize = class_of(LARGEST).0 + 1;
 
@@ -45,7 +47,22 @@ thread_local! {
     };
 }
 
+/// Takes the first block of a free list, which must have one.
+unsafe fn pop(list: &Cell<*mut u8>) -> *mut u8 {
+    list.replace(unsafe { list.get().cast::<*mut u8>().read() })
+}
+
 impl Heap {
+    /// A large block that was used before is still in the caches, which is worth wasting half of it.
+    fn reuse_or_carve(&self, class: usize, size: usize) -> *mut u8 {
+        let mut larger = self.free[class + 1..].iter().take(if size < SMALLEST_REUSED { 0 } else { 4 });
+        match larger.find(|list| !list.get().is_null()) {
+            // SAFETY: the list is not empty.
+            Some(list) => unsafe { pop(list) },
+            None => self.carve(size),
+        }
+    }
+
     fn carve(&self, size: usize) -> *mut u8 {
         if self.left.get() < size {
             // SAFETY: the layout is not empty.
@@ -70,8 +87,8 @@ unsafe impl GlobalAlloc for Dense {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         let Some((class, size)) = class(layout) else { return unsafe { MiMalloc.alloc(layout) } };
         HEAP.with(|heap| match heap.free[class].get() {
-            block if block.is_null() => heap.carve(size),
-            block => heap.free[class].replace(unsafe { block.cast::<*mut u8>().read() }),
+            block if block.is_null() => heap.reuse_or_carve(class, size),
+            _ => unsafe { pop(&heap.free[class]) },
         })
     }
 
@@ -85,6 +102,22 @@ unsafe impl GlobalAlloc for Dense {
             unsafe { block.write_bytes(0, layout.size()) };
         }
         block
+    }
+
+    #[inline]
+    unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        let wanted = unsafe { Layout::from_size_align_unchecked(size, layout.align()) };
+        match (class(layout), class(wanted)) {
+            (None, None) => return unsafe { MiMalloc.realloc(block, layout, size) },
+            (Some(old), Some(new)) if old == new => return block,
+            _ => {}
+        }
+        let moved = unsafe { self.alloc(wanted) };
+        if !moved.is_null() {
+            unsafe { moved.copy_from_nonoverlapping(block, size.min(layout.size())) };
+            unsafe { self.dealloc(block, layout) };
+        }
+        moved
     }
 
     #[inline]

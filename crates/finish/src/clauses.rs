@@ -52,7 +52,7 @@ pub(crate) fn break_unsafe(code: &mut Code, target: &Target) {
             run.insert(Run { is_scalar, ..Run::default() }).add(inst);
         }
         if !insertions.is_empty() {
-            data.splice(&std::mem::take(&mut insertions), |_| true);
+            data.splice(&std::mem::take(&mut insertions));
         }
         if !matches!(data.exit, Exit::Jump(to) if Branches::of(block, data.exit).issued(to) == 0) {
             run = None;

@@ -56,14 +56,19 @@ impl Line {
     }
 }
 
-/// Whether `inst` reads a part of `reg`, if only to keep what it does not write.
+/// The registers that `inst` reads, if only to keep what it does not write.
 #[inline]
-pub(crate) fn reads(inst: &Inst, reg: Reg) -> bool {
+pub(crate) fn read_regs(inst: &Inst) -> impl Iterator<Item = Reg> {
     let keeps = matches!(
         inst.mods.extension,
         Extension::Dpp { .. } | Extension::Dpp8 { .. } | Extension::Sdwa { unused: Unused::Preserve, .. }
     );
-    inst.src_regs().any(|src| src.overlaps(reg)) || (keeps && writes(inst, reg))
+    inst.src_regs().chain(keeps.then(|| inst.def_regs()).into_iter().flatten())
+}
+
+#[inline]
+pub(crate) fn reads(inst: &Inst, reg: Reg) -> bool {
+    read_regs(inst).any(|src| src.overlaps(reg))
 }
 
 /// Whether a result of `inst` overlaps `reg`.
@@ -121,20 +126,17 @@ pub(crate) fn opposite(test: Test) -> Test {
 pub(crate) type Insertions = Vec<(usize, Inst)>;
 
 impl CodeBlock {
-    /// Makes the insertions, and keeps only those old lines that pass `keep`.
-    pub fn splice(&mut self, insertions: &[(usize, Inst)], keep: impl Fn(&Line) -> bool) {
-        if insertions.is_empty() {
-            return self.lines.retain(keep);
+    pub fn splice(&mut self, insertions: &[(usize, Inst)]) {
+        let Some(&(_, any)) = insertions.first() else { return };
+        let (mut end, lines) = (self.lines.len(), &mut self.lines);
+        lines.resize(end + insertions.len(), Line::new(any, 0));
+        let mut origin = 0;
+        for (earlier, &(position, inst)) in insertions.iter().enumerate().rev() {
+            origin = if position < end { lines[position].origin } else { origin };
+            lines.copy_within(position..end, position + earlier + 1);
+            lines[position + earlier] = Line::new(inst, origin);
+            end = position;
         }
-        let mut lines = Vec::with_capacity(self.lines.len() + insertions.len());
-        let mut copied = 0;
-        for &(position, inst) in insertions {
-            lines.extend(self.lines[copied..position].iter().filter(|line| keep(line)));
-            lines.push(Line::new(inst, self.lines.get(position).map_or(0, |line| line.origin)));
-            copied = position;
-        }
-        lines.extend(self.lines[copied..].iter().filter(|line| keep(line)));
-        self.lines = lines;
     }
 
     /// What the processor issues at once, a line or a VOPD pair, with its position.
@@ -156,7 +158,8 @@ pub(crate) fn lower(program: Program, target: &Target) -> Result<(Code, Usage), 
     let mut pieces = Vec::with_capacity(program.blocks.len());
     for block in program.blocks.values() {
         let first = code.push(CodeBlock::default());
-        let (mut last, lines) = (first, Vec::with_capacity(block.items.len()));
+        // The passes add waits and hints.
+        let (mut last, lines) = (first, Vec::with_capacity(block.items.len() + block.items.len() / 2 + 1));
         let mut lowering = Lowering { target, lines, before_barrier: None };
         for item in &block.items {
             lowering.item(item);

@@ -5,7 +5,8 @@
 
 use wavelift_isa::{Inst, Op, Reg, Target, Unit};
 
-use crate::code::{Code, CodeBlock, Insertions, Line, reads};
+use crate::code::{Code, CodeBlock, Insertions, read_regs};
+use crate::registers::RegSet;
 
 /// How many instructions back a hint can point. Transcendentals have a pipe and a count of their own.
 const VECTOR_DEPTH: usize = 4;
@@ -23,7 +24,7 @@ pub(crate) fn insert(code: &mut Code, target: &Target) {
     for block in code.values_mut() {
         find_hints(block, target, &mut insertions);
         if !insertions.is_empty() {
-            block.splice(&insertions, |_| true);
+            block.splice(&insertions);
             insertions.clear();
         }
     }
@@ -53,8 +54,10 @@ fn find_hints(block: &CodeBlock, target: &Target, insertions: &mut Insertions) {
         }
         let is_transcendental = op.unit() == Unit::Transcendental;
         cycle = if is_transcendental { cycle } else { cycle.max(alu_free_at) };
-        let is_read = |result: &Reg| bundle.iter().any(|Line { inst, .. }| reads(inst, *result));
-        let stalls = |it: &InFlight| it.ready > cycle && it.results.iter().flatten().any(is_read);
+        let mut read = RegSet::default();
+        bundle.iter().for_each(|line| read.extend(read_regs(&line.inst)));
+        let stalls =
+            |it: &InFlight| it.ready > cycle && it.results.iter().flatten().any(|&result| read.overlaps(result));
         if let Some((dependency, last)) = (1..).zip(&in_flight).filter(|it| stalls(it.1)).max_by_key(|it| it.1.ready) {
             cycle = last.ready;
             match (open.take(), insertions.last_mut()) {

@@ -12,8 +12,8 @@ impl RegSet {
     /// The word that `reg` starts in, and its bits in that word and the next.
     #[inline]
     fn locate(reg: Reg) -> (usize, [u64; 2]) {
-        let bits = ((1u128 << reg.count) - 1) << (reg.index % 64);
-        (reg.file as usize * 4 + usize::from(reg.index / 64), [bits as u64, (bits >> 64) as u64])
+        let (bits, shift) = ((1u64 << reg.count) - 1, reg.index % 64);
+        (reg.file as usize * 4 + usize::from(reg.index / 64), [bits << shift, bits >> 1 >> (63 - shift)])
     }
 
     #[inline]

@@ -30,7 +30,7 @@ pub(crate) fn cure(code: &mut Code, target: &Target, is_callee: bool) {
     }
     let insertions = dataflow::solve(code, &mut SgprReads { code, is_callee });
     for (block, insertions) in code.values_mut().zip(insertions).filter(|(_, insertions)| !insertions.is_empty()) {
-        block.splice(&insertions, |_| true);
+        block.splice(&insertions);
     }
 }
 

@@ -23,7 +23,8 @@ pub(crate) fn insert(code: &mut Code, target: &Target) {
     }
     let insertions = dataflow::solve(code, &mut WaitCounts { code, target, latches, awaited: RegSet::default() });
     for (block, insertions) in code.values_mut().zip(insertions) {
-        block.splice(&insertions, |line| {
+        block.splice(&insertions);
+        block.lines.retain(|line| {
             !matches!(line.role, Role::Ordering { .. } | Role::Asynchronous(Asynchrony::Mark | Asynchrony::Wait(_)))
         });
     }

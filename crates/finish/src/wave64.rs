@@ -44,7 +44,7 @@ pub(crate) fn cure(code: &mut Code, target: &Target) {
                 insertions.push((position + 1, sgpr_reads::wait_for(sgpr_reads::ALL_WRITES)));
             }
         }
-        block.splice(&insertions, |_| true);
+        block.splice(&insertions);
     }
 }
 

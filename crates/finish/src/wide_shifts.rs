@@ -33,7 +33,7 @@ pub(crate) fn cure(code: &mut Code, target: &Target) {
                 inst.srcs[0] = low.into();
             }
         }
-        block.splice(&insertions, |_| true);
+        block.splice(&insertions);
     }
 }
 

@@ -223,12 +223,11 @@ impl Body {
         if !std::mem::take(&mut self.has_aliases) {
             return;
         }
-        for at in 0..self.operands.len() {
-            self.operands[at] = self.resolve(self.operands[at]);
-        }
+        let targets: Vec<Value> = self.insts.keys().map(|value| self.resolve(value)).collect();
+        self.operands.iter_mut().for_each(|operand| *operand = targets[operand.index()]);
         for block in self.blocks.values_mut() {
-            block.phis.retain(|&value| !matches!(self.insts[value].op, Op::Alias));
-            block.insts.retain(|&value| !matches!(self.insts[value].op, Op::Alias));
+            block.phis.retain(|&value| targets[value.index()] == value);
+            block.insts.retain(|&value| targets[value.index()] == value);
         }
     }
 
@@ -274,20 +273,37 @@ impl Body {
 
     /// Drops the instructions and phis on which no effect depends.
     pub fn remove_dead_code(&mut self) {
-        let mut live = vec![false; self.value_count()];
-        let all = self.blocks.values().flat_map(|block| &block.insts).copied();
-        let mut work: Vec<Value> = all.filter(|&value| self.insts[value].op.has_effects()).collect();
-        work.iter().for_each(|value| live[value.index()] = true);
-        while let Some(value) = work.pop() {
+        #[derive(Clone, Copy, PartialEq)]
+        enum State {
+            Unseen,
+            Live,
+            Passed,
+        }
+        self.resolve_aliases();
+        // One sweep backwards meets most users before their operands. The rest are `late`.
+        let (mut states, mut late) = (vec![State::Unseen; self.value_count()], Vec::new());
+        let need_operands = |states: &mut [State], late: &mut Vec<Value>, value: Value| {
             for &operand in self.operands(value) {
-                if !std::mem::replace(&mut live[operand.index()], true) {
-                    work.push(operand);
+                if std::mem::replace(&mut states[operand.index()], State::Live) == State::Passed {
+                    late.push(operand);
+                }
+            }
+        };
+        for values in self.blocks.values().rev().flat_map(|block| [&block.insts, &block.phis]) {
+            for &value in values.iter().rev() {
+                let is_live = states[value.index()] == State::Live || self.insts[value].op.has_effects();
+                states[value.index()] = if is_live { State::Live } else { State::Passed };
+                if is_live {
+                    need_operands(&mut states, &mut late, value);
                 }
             }
         }
+        while let Some(value) = late.pop() {
+            need_operands(&mut states, &mut late, value);
+        }
         for block in self.blocks.values_mut() {
-            block.phis.retain(|value| live[value.index()]);
-            block.insts.retain(|value| live[value.index()]);
+            block.phis.retain(|value| states[value.index()] == State::Live);
+            block.insts.retain(|value| states[value.index()] == State::Live);
         }
     }
 }

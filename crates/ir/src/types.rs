@@ -90,8 +90,17 @@ impl Type {
     }
 
     pub const fn kind(self) -> Kind {
-        use Kind::*;
-        [Void, Int, Half, BFloat, Float, Double, Pointer, Aggregate][self.0 as usize & 7]
+        // Unlike a table, this compiles to nothing.
+        match self.0 & 7 {
+            0 => Kind::Void,
+            1 => Kind::Int,
+            2 => Kind::Half,
+            3 => Kind::BFloat,
+            4 => Kind::Float,
+            5 => Kind::Double,
+            6 => Kind::Pointer,
+            _ => Kind::Aggregate,
+        }
     }
 
     pub const fn aggregate_index(self) -> Option<usize> {
@@ -136,11 +145,8 @@ impl Type {
 
     /// The width of a scalar or of a vector's element; 0 for aggregates.
     pub const fn element_bits(self) -> u32 {
-        match self.kind() {
-            Kind::Pointer => self.address_space().pointer_bits(),
-            Kind::Aggregate => 0,
-            _ => self.0 >> 16,
-        }
+        let other = if self.is_aggregate() { 0 } else { self.0 >> 16 };
+        if self.is_pointer() { self.address_space().pointer_bits() } else { other }
     }
 
     pub const fn bits(self) -> u32 {
@@ -149,7 +155,7 @@ impl Type {
 
     /// Whether it is a scalar of at most 64 bits, whose constants are `Op::Const`.
     pub const fn fits_constant(self) -> bool {
-        !self.is_vector() && matches!(self.element_bits(), 1..=64)
+        self.0 & Self::LANES == 0 && matches!(self.element_bits(), 1..=64)
     }
 
     pub const fn dwords(self) -> u32 {

@@ -79,12 +79,13 @@ fn check_graph(function: &Function, body: &Body) -> Result<Vec<(Block, u32)>, Er
 
 fn check_types(aggregates: &Aggregates, function: &Function, body: &Body, value: Value) -> Result<(), String> {
     let (op, ty, operands) = (body[value].op, body.ty(value), body.operands(value));
-    for ty in operands.iter().map(|&operand| body.ty(operand)).chain([ty]) {
-        if ty.is_aggregate() && aggregates.leaf_count(ty) > MAX_AGGREGATE_LEAVES {
-            return Err(format!("an aggregate value has more members than the limit of {MAX_AGGREGATE_LEAVES}"));
-        }
+    let is_huge = |ty: Type| ty.is_aggregate() && aggregates.leaf_count(ty) > MAX_AGGREGATE_LEAVES;
+    let note = |(huge, void), ty: Type| (huge | is_huge(ty), void | (ty == Type::VOID));
+    let (has_huge, has_void) = operands.iter().map(|&operand| body.ty(operand)).fold((is_huge(ty), false), note);
+    if has_huge {
+        return Err(format!("an aggregate value has more members than the limit of {MAX_AGGREGATE_LEAVES}"));
     }
-    if operands.iter().any(|&operand| body.ty(operand) == Type::VOID) || !fits(aggregates, function, body, value) {
+    if has_void || !fits(aggregates, function, body, value) {
         let types: Vec<String> = operands.iter().map(|&each| aggregates.show(body.ty(each)).to_string()).collect();
         let (name, types) = (op.describe(), types.join(", "));
         return Err(match op {

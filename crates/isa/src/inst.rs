@@ -94,6 +94,7 @@ impl Reg {
 
 /// A read-only source that is neither a register nor a constant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(u32)]
 pub enum Special {
     SharedBase,
     SharedLimit,

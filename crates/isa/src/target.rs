@@ -240,10 +240,10 @@ impl Target {
         match op {
             Op::V_MAD_U64_U32 | Op::V_MAD_I64_I32 => self.has(Feature::MAD64_FORWARDING_BUG),
             _ => {
-                let dwords = self.def_dwords(op, 0);
+                let dwords = || self.def_dwords(op, 0);
                 // A load that is replayed must find its address again.
                 let replays = op.unit() == Unit::ScalarMemory && op.is(Traits::LOAD) && self.xnack.may_be_on();
-                op.is(Traits::EARLY_CLOBBER) || (op.unit() == Unit::Matrix && dwords > 4) || (replays && dwords > 1)
+                op.is(Traits::EARLY_CLOBBER) || (op.unit() == Unit::Matrix && dwords() > 4) || (replays && dwords() > 1)
             }
         }
     }

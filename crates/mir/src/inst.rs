@@ -5,7 +5,7 @@
 //! So vectors are split and joined at no cost, and each dword lives only as long as it is needed.
 
 use cranelift_entity::entity_impl;
-use wavelift_isa::{File, Modifiers, Op, Special};
+use wavelift_isa::{File, Modifiers, Op, Reg, Special};
 
 use crate::Memory;
 
@@ -17,6 +17,8 @@ entity_impl!(VReg, "%");
 ///
 /// The parts of an operand are all constants, which the instruction can encode; all named registers; or virtual
 /// registers of one bank, mixed with `Undef`. A virtual register may stand in many operands, and twice in one.
+///
+/// All payloads are 32 bits wide, so that the whole is passed in two machine registers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Arg {
     Reg(VReg),
@@ -24,11 +26,19 @@ pub enum Arg {
     /// Any value. As a result: unused, but the instruction needs a place to write (a carry out: scalar).
     Undef,
     /// A scalar register that is never assigned, by number: EXEC, M0 or null.
-    Named(u8),
+    Named(u32),
     Special(Special),
 }
 
 impl Arg {
+    pub const EXEC: Arg = Arg::named(Reg::EXEC_INDEX);
+    pub const M0: Arg = Arg::named(Reg::M0_INDEX);
+    pub const NULL: Arg = Arg::named(Reg::NULL_INDEX);
+
+    pub const fn named(index: u8) -> Arg {
+        Arg::Named(index as u32)
+    }
+
     #[inline]
     pub fn reg(self) -> Option<VReg> {
         if let Arg::Reg(reg) = self { Some(reg) } else { None }

@@ -202,7 +202,7 @@ impl Function {
             Opcode::Copy | Opcode::SymbolAddress(_) | Opcode::Asm(_) => false,
             Opcode::Fence | Opcode::ScheduleBarrier | Opcode::ScheduleGroup(_) => true,
         };
-        let writes_named = |part: &Part| matches!(part.arg, Arg::Named(number) if number != Reg::NULL_INDEX);
+        let writes_named = |part: &Part| matches!(part.arg, Arg::Named(_) if part.arg != Arg::NULL);
         acts || inst.is_ordered_access() || self.defs(inst).iter().any(writes_named)
     }
 }

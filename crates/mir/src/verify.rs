@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use cranelift_entity::{EntityRef, SecondaryMap};
-use wavelift_isa::{Accepts, Op, Reg, Target, Traits, Unit};
+use wavelift_isa::{Accepts, Op, Target, Traits, Unit};
 
 use crate::{Arg, Bank, Block, Function, Graphs, Inst, InstFlags, Opcode, Operand, Slot, VReg};
 
@@ -126,7 +126,7 @@ impl Verifier<'_> {
             let is_vector = |reg| function.banks[reg] == Bank::Vector;
             let has_vectors = function.def_regs(inst).chain(function.use_regs(inst)).any(is_vector);
             require(data.in_thread_graph || !has_vectors, "vector code outside the thread graph");
-            let names_exec = function.defs(inst).iter().any(|part| part.arg == Arg::Named(Reg::EXEC_INDEX));
+            let names_exec = function.defs(inst).iter().any(|part| part.arg == Arg::EXEC);
             require(
                 !data.in_thread_graph || !(names_exec || inst.is(Traits::WRITES_EXEC)),
                 "EXEC changes in a thread block",

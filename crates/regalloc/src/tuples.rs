@@ -174,7 +174,7 @@ impl Linker<'_, '_> {
         let is_unread = |arg: &Arg| *arg == Arg::Undef || arg.reg().is_some_and(|r| self.links[r.index()].readers == 0);
         let is_carry = site.slot == Slot::Def(1) && site.inst.op().is_some() && class == Class::Sgpr;
         if is_carry && self.code.target.has(Feature::NULL_REGISTER) && args.iter().all(is_unread) {
-            args.fill(Arg::Named(Reg::NULL_INDEX));
+            args.fill(Arg::NULL);
         }
         for arg in args.iter_mut().filter(|arg| **arg == Arg::Undef) {
             *arg = Arg::Reg(self.new_reg(class, site.block));
@@ -183,9 +183,29 @@ impl Linker<'_, '_> {
         self.link(&args, class);
     }
 
+    /// Whether a tuple is a stretch of a chain already, with the alignment that it needs. Most are, as they are results.
+    fn is_linked(&self, site: &Site) -> bool {
+        let parts = &self.code.function.parts[site.parts.clone()];
+        let Arg::Reg(first) = parts[0].arg else { return false };
+        let alignment = self.code.alignment(self.code.classes[first], parts.len()) as u8;
+        let mut next = Some(first);
+        (0..).zip(parts).all(|(index, part)| {
+            let Some(reg) = next.filter(|&reg| part.arg == Arg::Reg(reg)) else { return false };
+            let link = &self.links[reg.index()];
+            next = link.after.expand();
+            link.alignment >= alignment
+                && (link.remainder ^ index) & (alignment - 1) == 0
+                && link.input.is_none_or(|register| index <= register)
+        })
+    }
+
     fn link_source(&mut self, site: &Site) {
-        let mut args = self.args(site);
         let is_tied = site.inst.tied_result(site.slot).is_some();
+        let may_pin = self.code.exposure.is_masked(site.block) && reads_all_lanes(&site.inst, site.slot);
+        if !is_tied && !may_pin && self.is_linked(site) {
+            return;
+        }
+        let mut args = self.args(site);
         let is_undefined = args.iter().all(|&arg| arg == Arg::Undef);
         let takes_constant = || {
             self.accepts(site).contains(Accepts::INLINE)

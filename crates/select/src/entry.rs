@@ -135,7 +135,7 @@ impl Selector<'_> {
         if self.out.target.has(Feature::IDS_IN_TRAP_REGISTERS) {
             let (register, first_bit, width) = WAVE_ID;
             self.entry.wave_id =
-                Some(self.out.salu(Hw::S_BFE_U32, Arg::Named(register.index), Arg::Const(width << 16 | first_bit)));
+                Some(self.out.salu(Hw::S_BFE_U32, Arg::named(register.index), Arg::Const(width << 16 | first_bit)));
         }
         if !is_kernel {
             self.receive_params();
@@ -143,7 +143,7 @@ impl Selector<'_> {
     }
 
     fn group_id_in_trap_register(&mut self, input: Input) -> Arg {
-        let [x, y_and_z] = GROUP_ID_REGISTERS.map(|register| Arg::Named(register.index));
+        let [x, y_and_z] = GROUP_ID_REGISTERS.map(|register| Arg::named(register.index));
         match input {
             Input::GroupIdX => self.out.salu_wide(Hw::S_MOV_B32, &[x.into()]).low(),
             Input::GroupIdY => self.out.salu(Hw::S_AND_B32, y_and_z, Arg::Const(0xffff)),

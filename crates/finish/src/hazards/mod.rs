@@ -23,7 +23,7 @@ pub(crate) const DRAIN_RESULTS: i32 = 0x0fff;
 pub(crate) fn cure(code: &mut Code, target: &Target) {
     let insertions = dataflow::solve(code, &mut Hazards::new(code, target));
     for (block, insertions) in code.values_mut().zip(insertions).filter(|(_, insertions)| !insertions.is_empty()) {
-        block.splice(&insertions, |_| true);
+        block.splice(&insertions);
     }
 }
 

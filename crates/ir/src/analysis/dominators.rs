@@ -71,7 +71,8 @@ impl Body {
     pub fn reverse_post_order(&self) -> Vec<Block> {
         let mut order = Vec::with_capacity(self.blocks.len());
         let mut seen = vec![false; self.blocks.len()];
-        let mut path = vec![(Body::ENTRY, self[Body::ENTRY].succs.iter())];
+        let mut path = Vec::with_capacity(self.blocks.len());
+        path.push((Body::ENTRY, self[Body::ENTRY].succs.iter()));
         seen[0] = true;
         while let Some((block, successors)) = path.last_mut() {
             match successors.next_back() {

@@ -55,7 +55,8 @@ impl Objects {
         };
         let mut table: Vec<Option<Object>> = (0..body.value_count()).map(Value::new).map(floating).collect();
         let values = order.iter().flat_map(|&block| body[block].phis.iter().chain(&body[block].insts));
-        let pointers: Vec<Value> = values.copied().filter(|&value| body.ty(value).is_pointer()).collect();
+        let mut pointers = Vec::new();
+        values.filter(|&&value| body.ty(value).is_pointer()).for_each(|&value| pointers.push(value));
         // Phis start from the hope that their loops stay in one object. Each round can only give hopes up.
         let mut changed = true;
         while std::mem::take(&mut changed) {

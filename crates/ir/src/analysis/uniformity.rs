@@ -21,7 +21,7 @@ pub struct Uniformity {
     divergent_loops: Vec<bool>,
     /// As of the start of the current pass.
     has_divergent_loop: bool,
-    /// By value: the innermost divergent loop that holds its definition.
+    /// By value: the innermost divergent loop that holds its definition. Empty while there is no such loop.
     enclosing: Vec<Option<Loop>>,
 }
 
@@ -34,7 +34,7 @@ impl Uniformity {
             divergent_joins: vec![false; body.blocks.len()],
             divergent_loops: vec![false; loops.iter().len()],
             has_divergent_loop: false,
-            enclosing: vec![None; body.value_count()],
+            enclosing: Vec::new(),
         };
         body.params.iter().for_each(|param| analysis.divergent[param.index()] = !is_kernel);
         let mut passes = 1;
@@ -78,6 +78,9 @@ impl Uniformity {
     /// Returns whether it found something that an earlier block depends on.
     fn pass(&mut self, body: &Body, loops: &Loops) -> bool {
         self.has_divergent_loop = self.divergent_loops.contains(&true);
+        if self.has_divergent_loop {
+            self.enclosing.resize(body.value_count(), None);
+        }
         let exits = self.exits_of_divergent_loops(body, loops);
         let mut enclosing: Vec<Option<Loop>> = vec![None; exits.len()];
         let mut again = false;
@@ -126,7 +129,7 @@ impl Uniformity {
         let inherited = || {
             let escapes =
                 |operand: &Value| self.enclosing[operand.index()].is_some_and(|of| !loops.contains(of, block));
-            operands.iter().any(|operand| self.divergent[operand.index()])
+            operands.iter().fold(false, |any, operand| any | self.divergent[operand.index()])
                 || self.has_divergent_loop && operands.iter().any(escapes)
         };
         let divergent = match body[value].op {

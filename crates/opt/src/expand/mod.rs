@@ -34,7 +34,8 @@ struct Expander<'a> {
 
 pub fn expand(context: &Context, body: &mut Body) -> Result<(), Error> {
     let is_foreign = |&value: &Value| !is_native(context, body, body[value].op, body.ty(value), body.operands(value));
-    let foreign: Vec<Value> = body.placed().filter(is_foreign).collect();
+    let mut foreign = Vec::new();
+    body.placed().filter(is_foreign).for_each(|value| foreign.push(value));
     if foreign.is_empty() {
         return Ok(());
     }
@@ -74,12 +75,12 @@ pub fn expand(context: &Context, body: &mut Body) -> Result<(), Error> {
 
 /// Whether it is an integer of a width that selection does not know.
 fn is_odd(ty: Type) -> bool {
-    ty.is_int() && !ty.is_vector() && !matches!(ty.bits(), 1 | 8 | 16 | 32 | 64)
+    ty.is_int() & !ty.is_vector() & !matches!(ty, Type::I1 | Type::I8 | Type::I16 | Type::I32 | Type::I64)
 }
 
 /// Whether selection takes the operation as it is.
 fn is_native(context: &Context, body: &Body, op: Op, ty: Type, operands: &[Value]) -> bool {
-    let is_foreign = |ty: Type| is_odd(ty) || ty.is_pointer() && ty.element_bits() > 128;
+    let is_foreign = |ty: Type| is_odd(ty) | is_fat_pointer(ty);
     if is_foreign(ty) || operands.iter().any(|&operand| is_foreign(body.ty(operand))) {
         return false;
     }

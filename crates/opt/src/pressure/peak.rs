@@ -4,11 +4,12 @@
 //! The reordering follows the scheduler's rules. In place of its dependences on memory, barriers divide the region into
 //! stretches, and a step leaves its stretch only if it is pure and does not raise the pressure.
 
-use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use super::liveness::Liveness;
 use super::trace::{Dword, Kind, Trace};
+
+const ANY_STRETCH: u32 = (1 << 23) - 1;
 
 /// How the next step is chosen among those that raise the pressure. The number caps the rise that a rule tells apart.
 #[derive(Clone, Copy)]
@@ -96,13 +97,14 @@ impl<'a> Walk<'a> {
         let mut nodes = self.link(region);
         let priority = |node: &Node, at: usize| {
             let (kind, growth) = (trace.steps[first + at].kind, node.growth.clamp(0, rule as i32));
-            let stretch = if kind == Kind::Pure && growth == 0 { u32::MAX } else { node.stretch };
-            (stretch, Reverse(if kind == Kind::Barrier { i32::MAX } else { growth }), at as u32)
+            let stretch = if kind == Kind::Pure && growth == 0 { ANY_STRETCH } else { node.stretch.min(ANY_STRETCH) };
+            let saving = if kind == Kind::Barrier { 0 } else { 256 - growth as u64 };
+            u64::from(stretch) << 41 | saving << 32 | at as u64
         };
         let roots = nodes.iter().enumerate().filter(|(_, node)| node.unplaced_reads == 0);
         let mut ready: BinaryHeap<_> = roots.map(|(at, node)| priority(node, at)).collect();
         let mut peak = self.live;
-        while let Some((.., at)) = ready.pop() {
+        while let Some(at) = ready.pop().map(|priority| priority as u32) {
             if std::mem::replace(&mut nodes[at as usize].is_placed, true) {
                 continue;
             }
@@ -120,7 +122,9 @@ impl<'a> Walk<'a> {
             peak = peak.max(self.live);
             for writer in trace.writers_from(first, first + at as usize) {
                 nodes[writer].unplaced_reads -= 1;
-                ready.extend((nodes[writer].unplaced_reads == 0).then(|| priority(&nodes[writer], writer)));
+                if nodes[writer].unplaced_reads == 0 {
+                    ready.push(priority(&nodes[writer], writer));
+                }
             }
         }
         peak

@@ -13,8 +13,16 @@ use wavelift_ir::{AddressSpace, Block, Body, Effect, Flags, Op, Value};
 pub struct Numbering<'a> {
     dominators: &'a Dominators,
     /// Open addressing, with room for every instruction and some new ones.
-    slots: Vec<(PackedOption<Value>, Block)>,
+    slots: Vec<Slot>,
     room: usize,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Slot {
+    value: PackedOption<Value>,
+    home: Block,
+    /// It spares looking at most instructions that differ.
+    hash: u32,
 }
 
 #[derive(PartialEq)]
@@ -48,7 +56,7 @@ impl<'a> Numbering<'a> {
     pub fn new(body: &Body, dominators: &'a Dominators) -> Self {
         let count: usize = body.blocks.values().map(|block| block.insts.len()).sum();
         let size = (count + count / 2 + 16).next_power_of_two();
-        Numbering { dominators, slots: vec![(None.into(), Body::ENTRY); size], room: size - size / 8 }
+        Numbering { dominators, slots: vec![Slot::default(); size], room: size - size / 8 }
     }
 
     /// The instruction that is found keeps only the assumptions that both make.
@@ -59,15 +67,18 @@ impl<'a> Numbering<'a> {
         }
         let key = |value: Value| (body[value].op, body.ty(value), body.operands(value));
         let mask = self.slots.len() - 1;
-        let mut at = FxBuildHasher.hash_one(key(value)) as usize & mask;
-        while self.slots[at].0.expand().is_some_and(|other| key(other) != key(value)) {
+        let hash = FxBuildHasher.hash_one(key(value)) as u32;
+        let differs =
+            |slot: Slot| slot.value.expand().is_some_and(|other| slot.hash != hash || key(other) != key(value));
+        let mut at = hash as usize & mask;
+        while differs(self.slots[at]) {
             at = (at + 1) & mask;
         }
-        let (earlier, home) = self.slots[at];
+        let Slot { value: earlier, home, .. } = self.slots[at];
         let is_available = home == block || reach == Reach::Dominated && self.dominators.dominates(home, block);
         let Some(earlier) = earlier.expand().filter(|_| is_available) else {
-            self.room -= usize::from(self.slots[at].0.is_none());
-            self.slots[at] = (value.into(), block);
+            self.room -= usize::from(earlier.is_none());
+            self.slots[at] = Slot { value: value.into(), home: block, hash };
             return None;
         };
         let (flags, note) = (body[value].flags, body[value].note);

@@ -49,9 +49,8 @@ pub struct Rules<'a> {
 impl<'a> Rules<'a> {
     pub fn new(context: &'a Context<'a>, body: &'a mut Body, dominators: &'a Dominators) -> Self {
         let mut uses = vec![0u8; body.value_count()];
-        for operand in body.placed().flat_map(|value| body.operands(value)) {
-            uses[operand.index()] = uses[operand.index()].saturating_add(1);
-        }
+        let operands = body.placed().flat_map(|value| body.operands(value));
+        operands.for_each(|operand| uses[operand.index()] = uses[operand.index()].saturating_add(1));
         Rules {
             known: KnownBits::new(context.module, context.function, body),
             numbering: Numbering::new(body, dominators),

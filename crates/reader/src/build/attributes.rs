@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use smallvec::SmallVec;
 use wavelift_ir::{
     Access, Aggregates, AtomicOp, Attributes, Body, Denormals, Error, Flags, Function, Inlining, Op, Param, ParamFlags,
     Scope, Type, UnusedInputs, Value,
@@ -151,11 +152,9 @@ fn apply(attributes: &mut Attributes, single: &mut Option<Denormals>, attribute:
 }
 
 fn unused_input(name: &str) -> Option<UnusedInputs> {
-    let spelling = |byte: u8| if byte == b'-' { b'_' } else { byte.to_ascii_uppercase() };
-    let mut inputs = UnusedInputs::all().iter_names();
-    inputs
-        .find(|(flag, _)| flag.len() == name.len() && flag.bytes().eq(name.bytes().map(spelling)))
-        .map(|(_, input)| input)
+    let spelling = |byte: &u8| if *byte == b'-' { b'_' } else { byte.to_ascii_uppercase() };
+    let flag: SmallVec<[u8; 32]> = name.as_bytes().iter().map(spelling).collect();
+    UnusedInputs::from_name(str::from_utf8(&flag).ok()?)
 }
 
 fn numbers<const N: usize>(text: &str) -> Option<[u32; N]> {

@@ -87,8 +87,11 @@ impl<'a> Cursor<'a> {
 
     #[inline(never)]
     fn skip_space(&mut self) {
-        if let [b'\n', b' ', b' ', ..] = self.rest() {
+        if let [b'\n', b' ', b' ', next, ..] = self.rest() {
             (self.at, self.line) = (self.at + 3, self.line + 1);
+            if !STARTS_SPACE[*next as usize] {
+                return;
+            }
         }
         loop {
             match self.peek() {

@@ -7,6 +7,8 @@ pub use crate::build::Name;
 
 /// How far ahead of the numbers seen so far one may be and still get a place in the array.
 const MAX_GAP: usize = 1 << 16;
+/// By how many places the array grows at least.
+const STEP: usize = 32;
 
 impl<'a> Name<'a> {
     #[inline]
@@ -18,11 +20,13 @@ impl<'a> Name<'a> {
 pub struct Names<'a, T> {
     numbered: Vec<Option<T>>,
     others: FxHashMap<Name<'a>, Option<T>>,
+    /// Whether any of the others is a number.
+    has_far_numbers: bool,
 }
 
 impl<T> Default for Names<'_, T> {
     fn default() -> Self {
-        Names { numbered: Vec::new(), others: FxHashMap::default() }
+        Names { numbered: Vec::new(), others: FxHashMap::default(), has_far_numbers: false }
     }
 }
 
@@ -35,10 +39,13 @@ impl<'a, T: Copy> Names<'a, T> {
             if number < length && self.numbered[number].is_some() {
                 return &mut self.numbered[number];
             }
-            if number < length + MAX_GAP && !self.others.contains_key(&name) {
-                self.numbered.resize(length.max(number + 1), None);
+            if number < length + MAX_GAP && !(self.has_far_numbers && self.others.contains_key(&name)) {
+                if number >= length {
+                    self.numbered.resize(number + STEP, None);
+                }
                 return &mut self.numbered[number];
             }
+            self.has_far_numbers = true;
         }
         self.others.entry(name).or_default()
     }

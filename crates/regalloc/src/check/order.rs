@@ -84,7 +84,7 @@ fn observations<'a>(
     chains: &Chains,
     blocks: impl Iterator<Item = (Block, impl Iterator<Item = &'a Inst>)>,
 ) -> Vec<(Option<Id>, Block, [Option<Id>; 3])> {
-    let names = |parts: &[Part], index: u8| parts.iter().any(|part| part.arg == Arg::Named(index));
+    let names = |parts: &[Part], index: u8| parts.iter().any(|part| part.arg == Arg::named(index));
     let mut seen = Vec::new();
     for (block, insts) in blocks {
         let mut writers = [None; 3];

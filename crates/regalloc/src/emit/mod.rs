@@ -155,7 +155,7 @@ impl Emitter<'_> {
             let width = operand.parts.len();
             let value = match (self.places[operand.first_part].known(), operand.parts[0].arg, operand.slot) {
                 (Some(place), ..) => Operand::Reg(place.reg(width)),
-                (_, Arg::Named(index), _) => Operand::Reg(Reg::sgpr(index, width as u8)),
+                (_, Arg::Named(index), _) => Operand::Reg(Reg::sgpr(index as u8, width as u8)),
                 (_, Arg::Special(special), _) => Operand::Special(special),
                 (_, Arg::Const(_), Slot::Src(index)) => {
                     operand.constant(self.code.target, op, index).ok_or_else(|| {

@@ -86,8 +86,9 @@ pub fn plan(code: &Code, liveness: &Liveness, limits: PerClass<u32>, coalescing:
     if coalescing {
         coalesce::coalesce(code, &mut groups);
     }
-    let (slots, registers): (Vec<_>, _) =
-        pieces(code, reserved, &groups).partition(|piece| code.classes[piece.reg].is_slot());
+    let mut registers = Vec::with_capacity(code.reg_count());
+    pieces(code, reserved, &groups).for_each(|piece| registers.push(piece));
+    let slots = registers.extract_if(.., |piece| code.classes[piece.reg].is_slot()).collect();
     let (mut best, mut bundles): (Option<Planner>, _) = (None, None);
     for strategy in [Strategy::WidestFirst, Strategy::TuplesByTime] {
         let mut planner = Planner::new(code, liveness, reserved, limits, strategy);
@@ -158,6 +159,9 @@ impl<'a> Planner<'a> {
     }
 
     fn free_starts(&self, piece: &Piece, class: Class) -> RegSet {
+        if piece.group.is_none() {
+            return self.starts(piece, class) - self.taken(class, self.reserved.spans(piece.reg));
+        }
         let blocked = self.columns(piece).map(|(index, column)| self.taken(class, column).shifted_down(index));
         blocked.fold(self.starts(piece, class), |free, blocked| free - blocked)
     }

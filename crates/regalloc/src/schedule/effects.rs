@@ -2,7 +2,7 @@
 //!
 //! Every search here has a window. What falls out of it is ordered whether it needs to be or not.
 
-use wavelift_isa::{Reg, Traits, Unit};
+use wavelift_isa::{Traits, Unit};
 use wavelift_mir::{Arg, Function, Inst, Opcode, Ordering, Slot, Spaces};
 
 /// How many earlier accesses one access is compared with.
@@ -63,7 +63,7 @@ fn writes_memory(inst: &Inst) -> bool {
 }
 
 pub fn writes_exec(function: &Function, inst: &Inst) -> bool {
-    inst.is(Traits::WRITES_EXEC) || function.defs(inst).iter().any(|part| part.arg == Arg::Named(Reg::EXEC_INDEX))
+    inst.is(Traits::WRITES_EXEC) || function.defs(inst).iter().any(|part| part.arg == Arg::EXEC)
 }
 
 fn sorts_of(inst: &Inst) -> Sorts {
@@ -88,7 +88,7 @@ fn sorts_of(inst: &Inst) -> Sorts {
 fn stops(function: &Function, inst: &Inst) -> Option<Sorts> {
     const STOPS_ALL: Traits =
         Traits::SIDE_EFFECTS.union(Traits::WRITES_EXEC).union(Traits::INDIRECT).union(Traits::ENDS);
-    let is_mode = |arg| matches!(arg, Arg::Named(number) if ![Reg::M0_INDEX, Reg::NULL_INDEX].contains(&number));
+    let is_mode = |arg| matches!(arg, Arg::Named(_) if arg != Arg::M0 && arg != Arg::NULL);
     match inst.opcode {
         Opcode::Copy | Opcode::SymbolAddress(_) | Opcode::ScheduleGroup(_) => None,
         Opcode::Fence => Some(Sorts::SHARED),

@@ -53,10 +53,17 @@ struct Node {
     first_succ: u32,
     /// By class: the registers that it needs beyond those that are live before it.
     needs: [i16; 3],
+    /// By class: its results that are needed after it.
+    written: [i16; 3],
 }
 
 const SCHEDULED: u32 = u32::MAX;
 const COSTS_KEPT: usize = 256;
+
+/// Changes the count of a class of registers. Slots are not counted.
+fn count(counts: &mut [i16; 3], class: Class, change: i16) {
+    *counts = std::array::from_fn(|index| counts[index] + if index == class as usize { change } else { 0 });
+}
 
 #[derive(Default)]
 pub struct Hoister {
@@ -64,6 +71,7 @@ pub struct Hoister {
     succs: Vec<Dependence>,
     /// A bit for each node, by queue.
     ready: [Vec<u64>; 4],
+    ready_counts: [u32; 4],
     /// By class of register: how many are free just before each node, in the baseline with all moves so far.
     room: [Vec<i16>; 3],
     /// By value.
@@ -104,7 +112,6 @@ impl Hoister {
     }
 
     fn cost(&mut self, target: &Target, op: Op) -> Cost {
-        self.costs.resize(COSTS_KEPT, None);
         match &mut self.costs[op as usize % COSTS_KEPT] {
             Some((known, cost)) if *known == op => *cost,
             slot => slot.insert((op, target.cost(op))).1,
@@ -127,6 +134,7 @@ impl Hoister {
 
     fn prepare(&mut self, code: &Code, region: &Region, dag: &Dag) {
         (self.head, self.now, self.pipe_free_at) = Default::default();
+        self.costs.resize(COSTS_KEPT, None);
         self.nodes.clear();
         self.nodes.reserve(dag.node_count() as usize);
         let mut nominal = 0;
@@ -151,7 +159,8 @@ impl Hoister {
                     _ => Queue::Rest,
                 };
             }
-            let preds = dag.preds(node);
+            let (preds, mut written) = (dag.preds(node), [0; 3]);
+            dag.results(node).for_each(|value| count(&mut written, value.class, 1));
             self.nodes.push(Node {
                 cost,
                 queue,
@@ -163,6 +172,7 @@ impl Hoister {
                 blocked_at: 0,
                 first_succ: 0,
                 needs: [0; 3],
+                written,
             });
             nominal += u32::from(if cost.pipe.is_memory() { cost.issue } else { cost.issue.max(cost.busy) });
             preds.iter().for_each(|pred| self.nodes[pred.node as usize].first_succ += 1);
@@ -193,7 +203,9 @@ impl Hoister {
     }
 
     fn set_ready(&mut self, node: u32, is_ready: bool) {
-        let word = &mut self.ready[self.nodes[node as usize].queue as usize][node as usize / 64];
+        let queue = self.nodes[node as usize].queue as usize;
+        let word = &mut self.ready[queue][node as usize / 64];
+        self.ready_counts[queue] = self.ready_counts[queue] + u32::from(is_ready) - (*word >> (node % 64) & 1) as u32;
         *word = *word & !(1 << (node % 64)) | u64::from(is_ready) << (node % 64);
     }
 
@@ -216,6 +228,9 @@ impl Hoister {
 
     /// The first ready node of a queue from `from` on, within the window.
     fn next_ready(&self, queue: Queue, from: u32) -> Option<u32> {
+        if self.ready_counts[queue as usize] == 0 {
+            return None;
+        }
         let (words, end) = (&self.ready[queue as usize], self.head + WINDOW);
         let (mut index, mut mask) = (from / 64, u64::MAX << (from % 64));
         while index * 64 < end {
@@ -287,11 +302,8 @@ impl Hoister {
         if needs.any(|(room, needed)| needed > 0 && needed > room[self.head as usize]) {
             return false;
         }
-        let mut growth = [0; Class::ALL.len()];
-        dag.results(node).for_each(|value| growth[value.class as usize] += 1);
-        dag.reads(node)
-            .filter(|&index| self.unread[index] == 1)
-            .for_each(|at| growth[dag.values[at].class as usize] -= 1);
+        let mut growth = self.nodes[node as usize].written;
+        dag.reads(node).for_each(|at| count(&mut growth, dag.values[at].class, -i16::from(self.unread[at] == 1)));
         for (room, growth) in self.room.iter().zip(growth).filter(|&(_, growth)| growth > 0) {
             if let Some(tight) = room[self.head as usize..=node as usize].iter().rposition(|&room| room < growth) {
                 self.nodes[node as usize].blocked_at = self.head + tight as u32 + 1;
@@ -316,13 +328,8 @@ impl Hoister {
             }
         }
         if node > self.head {
-            let mut written = [0; Class::ALL.len()];
-            dag.results(node).for_each(|value| written[value.class as usize] += 1);
-            Class::ALL
-                .into_iter()
-                .zip(written)
-                .filter(|pair| pair.1 > 0)
-                .for_each(|(class, count)| self.add_room(class, node, -count));
+            let written = Class::REGISTERS.into_iter().zip(self.nodes[node as usize].written);
+            written.filter(|pair| pair.1 > 0).for_each(|(class, count)| self.add_room(class, node, -count));
         }
 
         let Node { cost, first_succ, .. } = self.nodes[node as usize];

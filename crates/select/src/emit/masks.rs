@@ -43,7 +43,7 @@ impl Emitter<'_> {
     }
 
     pub fn exec(&self) -> Src {
-        self.mask_of([Arg::Named(Reg::EXEC_INDEX), Arg::Named(Reg::EXEC_INDEX + 1)])
+        self.mask_of([Arg::EXEC, Arg::named(Reg::EXEC_INDEX + 1)])
     }
 
     /// All lanes or none.

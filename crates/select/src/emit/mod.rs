@@ -93,9 +93,11 @@ impl<'a> Emitter<'a> {
     }
 
     pub fn new_regs(&mut self, bank: Bank, count: usize) -> Args {
-        let mut regs = Args::new();
-        (0..count).for_each(|_| regs.push(Arg::Reg(self.new_reg(bank))));
-        regs
+        let first = self.function.banks.len();
+        (0..count).for_each(|_| _ = self.new_reg(bank));
+        let reg = |offset| Arg::Reg(VReg::new(first + offset));
+        // Few operands are wider, and these need no loop.
+        if count <= 4 { Args::from_buf_and_len(std::array::from_fn(reg), count) } else { (0..count).map(reg).collect() }
     }
 
     pub fn is_vector(&self, arg: Arg) -> bool {

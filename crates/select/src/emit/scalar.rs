@@ -78,6 +78,6 @@ impl Emitter<'_> {
     /// Sets M0 for the next instruction, which must be glued to this one.
     pub fn set_m0(&mut self, value: Arg) {
         let ready = self.ready(Op::S_MOV_B32, &[value.into()]);
-        self.emit_into(ready, &[Arg::Named(wavelift_isa::Reg::M0_INDEX)], InstFlags::empty());
+        self.emit_into(ready, &[Arg::M0], InstFlags::empty());
     }
 }

@@ -5,7 +5,7 @@
 
 use smallvec::SmallVec;
 use wavelift_isa::{Accepts, Encoding, Extension, Feature, File, Flags, Op, Operand, Options, Reg, Select};
-use wavelift_isa::{Target, Traits, Type, Unused};
+use wavelift_isa::{SOURCES, Target, Traits, Type, Unused};
 use wavelift_mir::{Arg, Bank, Slot};
 
 use super::{Args, Emitter, Src};
@@ -84,7 +84,8 @@ impl Bus {
 
 impl Emitter<'_> {
     pub fn valu(&mut self, op: Op, args: &[Arg]) -> Arg {
-        self.valu_wide(op, &args.iter().map(|&arg| arg.into()).collect::<Srcs>()).low()
+        let srcs: [Src; SOURCES] = std::array::from_fn(|at| args.get(at).copied().unwrap_or(Arg::Undef).into());
+        self.valu_wide(op, &srcs[..args.len()]).low()
     }
 
     pub fn valu_wide(&mut self, op: Op, srcs: &[Src]) -> Src {
@@ -111,9 +112,7 @@ impl Emitter<'_> {
             if srcs.iter().any(|src| src.high) && !encoding.options.contains(Options::OP_SEL) {
                 self.select_halves(encoding, &mut srcs, &mut extras);
             }
-            let is_placed = |(src, accepts): (&Src, &Accepts)| {
-                accepts.contains(Accepts::VGPR) && src.args.iter().all(|&arg| self.is_vector(arg))
-            };
+            let is_placed = |(src, &accepts): (&Src, &Accepts)| self.is_in_place(src, accepts);
             if !srcs.iter().zip(&encoding.srcs).all(is_placed) && !self.take_short_literal(&mut op, &mut srcs, &extras)
             {
                 self.place_sources(op, encoding, &mut srcs, &extras);
@@ -153,6 +152,10 @@ impl Emitter<'_> {
             self.dpp_moves.insert(result[0], (srcs[0].low(), extras.extension));
         }
         (Src::of(&result), Src::of(if carry.is_empty() { &result } else { &carry }))
+    }
+
+    fn is_in_place(&self, src: &Src, accepts: Accepts) -> bool {
+        accepts.contains(Accepts::VGPR) && src.args.iter().all(|&arg| self.is_vector(arg))
     }
 
     /// Lets a commutative operation on two VGPRs fetch one of them from other lanes itself.
@@ -224,18 +227,22 @@ impl Emitter<'_> {
     }
 
     fn place_sources(&mut self, op: Op, encoding: &Encoding, srcs: &mut [Src], extras: &Extras) {
-        let types = op.info().srcs.map(|ty| ty.unwrap_or(Type::U32));
-        let masks = types[..srcs.len()].iter().filter(|ty| ty.is_mask()).count() as u8;
+        let types = &op.info().srcs[..srcs.len()];
+        let masks = types.iter().filter(|ty| ty.is_some_and(Type::is_mask)).count() as u8;
         let room = if op.is(Traits::CROSS_LANE) { 2 } else { self.target.constant_bus_limit(op) - masks };
         let mut bus = Bus { room, registers: SmallVec::new(), literal: None };
         for (index, src) in srcs.iter_mut().enumerate() {
-            let accepts = encoding.extended_src(index, true, extras.extension);
+            let (accepts, own) =
+                (encoding.extended_src(index, true, extras.extension), types[index].unwrap_or(Type::U32));
+            if self.is_in_place(src, accepts) {
+                continue;
+            }
             // A 64-bit literal takes no modifiers.
-            if let Some(bits) = src.constant().filter(|_| types[index].bits == 64 && (src.neg || src.abs)) {
+            if let Some(bits) = src.constant().filter(|_| own.bits == 64 && (src.neg || src.abs)) {
                 *src = Src::constant64((bits & !(u64::from(src.abs) << 63)) ^ u64::from(src.neg) << 63);
             }
             let repeats = src.flip && src.len() == 2 && src.low() == src.top();
-            let ty = if repeats { Type { lanes: 1, ..types[index] } } else { types[index] };
+            let ty = if repeats { Type { lanes: 1, ..own } } else { own };
             // A source that names a half is read as 16 bits, whatever its type.
             let read = |bits: u64| if accepts.contains(Accepts::HALF) { bits & 0xffff } else { bits };
             let constant = src.constant().map(|bits| (read(bits), Operand::constant(read(bits), ty)));
@@ -243,7 +250,7 @@ impl Emitter<'_> {
                 *src = src.with_args(&Src::constant64(bits).args()[..src.len()]);
             }
             let bank = match constant.and_then(|(_, operand)| operand) {
-                _ if types[index].is_mask() => Bank::Scalar,
+                _ if own.is_mask() => Bank::Scalar,
                 Some(Operand::Inline(_)) if accepts.contains(Accepts::INLINE) => continue,
                 Some(Operand::Literal(bits)) if accepts.contains(Accepts::LITERAL) && bus.admit_literal(bits) => {
                     continue;

@@ -1,7 +1,7 @@
 //! Buffer intrinsics, and those that access LDS in ways that no plain load does.
 
 use wavelift_ir::{AddressSpace, AtomicOp, Body, Intrinsic, Op, Value};
-use wavelift_isa::{Accepts, Extension, Feature, Flags, Op as Hw, Operand, Reg, Unit};
+use wavelift_isa::{Accepts, Extension, Feature, Flags, Op as Hw, Operand, Unit};
 use wavelift_mir::{Arg, Asynchrony, Bank, Memory, Opcode, Spaces};
 
 use super::opcodes::{self, Width};
@@ -209,7 +209,7 @@ impl Selector<'_> {
         }
         let takes_constant = self.out.target.accepts(Hw::BUFFER_LOAD_B32, 2, true).contains(Accepts::INLINE);
         let scalar = match form.scalar_offset().map_or(Arg::Const(0), |at| self.word(operands[at])) {
-            Arg::Const(0) if !takes_constant => Args::from_elem(Arg::Named(Reg::NULL_INDEX), 1),
+            Arg::Const(0) if !takes_constant => Args::from_elem(Arg::NULL, 1),
             arg @ Arg::Const(bits) if takes_constant && matches!(Operand::dword(bits), Operand::Inline(_)) => {
                 Args::from_elem(arg, 1)
             }

@@ -142,7 +142,7 @@ impl Selector<'_> {
         inst.flags.set(wavelift_mir::InstFlags::GLUED, uses_m0);
         self.out.add(&mut inst, Slot::Def(0), &result);
         self.out.add(&mut inst, Slot::Src(0), &[source]);
-        self.out.add(&mut inst, Slot::Src(1), &[if uses_m0 { Arg::Named(wavelift_isa::Reg::M0_INDEX) } else { lane }]);
+        self.out.add(&mut inst, Slot::Src(1), &[if uses_m0 { Arg::M0 } else { lane }]);
         if old != Arg::Undef {
             self.out.add(&mut inst, Slot::Old(0), &[old]);
         }

@@ -56,22 +56,36 @@ def triton_stages(source: str) -> Callable[[], object]:
     return lambda: stages["hsaco"](stages["amdgcn"](source, {}), {})
 
 
-def measure(release: Path, source: str, rounds: int, here: Path) -> dict[str, float]:
-    file, c_program = here / "kernel.ll", here / "time_c_api"
+def commands(wavelift: Path, file: Path, launch: str) -> dict[str, list[object]]:
+    """Each is a new process. `run` follows `compile`, whose code it takes."""
+    job = [file, "--mcpu", PROCESSOR]
+    found: dict[str, list[object]] = {
+        "`wavelift compile`": [wavelift, "compile", *job],
+        "`wavelift report`": [wavelift, "report", *job],
+        "`wavelift opt`": [wavelift, "opt", *job, "--passes", "simplify,guard(licm)", "-o", "-"],
+    }
+    if launch:
+        file.with_suffix(".json").write_text(launch)
+        found["`wavelift run`"] = [wavelift, "run", file.with_suffix(".hsaco"), file.with_suffix(".json")]
+    return found
+
+
+def measure(release: Path, kernel: Kernel, rounds: int, here: Path) -> dict[str, float]:
+    file, c_program, source = here / "kernel.ll", here / "time_c_api", kernel.source
     file.write_text(source)
     flags = [f"-I{ROOT}/crates/capi/include", f"-L{release}", f"-Wl,-rpath,{release}", "-lwavelift"]
     subprocess.run(["cc", "-O2", ROOT / "benchmarks" / "time_c_api.c", *flags, "-o", c_program], check=True)
-    command = [release / "wavelift", "compile", file, "--mcpu", PROCESSOR]
     with start_worker(release / "examples" / "time_rust_api", file) as rust, start_worker(c_program, file) as c:
         timers: dict[str, Callable[[], float]] = {
             RUST: partial(in_worker, rust, "code"),
             "C": partial(in_worker, c, "code"),
             "Python": partial(in_python, partial(wavelift.compile, source, PROCESSOR)),
-            "command, a new process": partial(process_seconds, command),
             RUST_WITH_TEXT: partial(in_worker, rust, "assembly"),
             "Triton, `libwavelift.so`": partial(in_worker, c, "triton"),
             "Triton, `enable()`": partial(in_python, triton_stages(source)),
         }
+        for name, command in commands(release / "wavelift", file, kernel.launch).items():
+            timers[name] = partial(process_seconds, command)
         return dict(zip(timers, least_of_each(list(timers.values()), rounds), strict=True))
 
 
@@ -89,11 +103,13 @@ def main() -> None:
         large = Kernel("Triton's attention", build(attention, PROCESSOR, M=128, N=64, D=64).asm["llir"], "")
         given = [Kernel(path.name, path.read_text(), "") for path in arguments.files]
         kernels = given or [example("saxpy"), example("gemm"), large]
-        columns = [measure(arguments.build.resolve(), it.source, arguments.rounds, Path(here)) for it in kernels]
+        columns = [measure(arguments.build.resolve(), it, arguments.rounds, Path(here)) for it in kernels]
 
     def cell(name: str, times: dict[str, float]) -> str:
+        if name not in times:
+            return "no launch"
         added = times[name] / times[RUST_WITH_TEXT if name.startswith("Triton") else RUST] - 1
-        return f"{times[name] * 1e3:.3f}" + ("" if name == RUST or name.startswith("command") else f" ({added:+.0%})")
+        return f"{times[name] * 1e3:.3f}" + ("" if name == RUST or name.startswith("`") else f" ({added:+.0%})")
 
     print("| ms |", " | ".join(f"{kernel.name}, {kernel.instructions:,} instructions" for kernel in kernels), "|")
     print("| --- " * (1 + len(kernels)) + "|")

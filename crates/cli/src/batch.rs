@@ -7,6 +7,7 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use rayon::ThreadPoolBuilder;
 use rayon::prelude::*;
+use wavelift_ir::Workers;
 
 /// Work that is over sooner shows no bar.
 const PATIENCE: Duration = Duration::from_millis(300);
@@ -20,7 +21,7 @@ pub fn map<T: Sync, R: Send>(tasks: &[T], jobs: Jobs, work: impl Fn(&T, Jobs) ->
     if let [task] = tasks {
         return vec![work(task, jobs)];
     }
-    let threads = jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
+    let threads = Workers::new(jobs).threads();
     let share = NonZeroUsize::new(threads.div_ceil(tasks.len().max(1)));
 
     let style =

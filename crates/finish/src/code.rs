@@ -190,6 +190,7 @@ struct Lowering<'a> {
 impl Lowering<'_> {
     fn item(&mut self, &Item { ref kind, memory, line: origin }: &Item) {
         match *kind {
+            ItemKind::Inst(ref inst) if needs_nothing(inst.op) => self.lines.push(Line::new(*inst, origin)),
             ItemKind::Inst(inst) => self.inst(inst, memory, origin),
             ItemKind::Asm(_) => {}
             ItemKind::Fence if let Some(part) = memory.asynchrony => {
@@ -239,6 +240,11 @@ impl Lowering<'_> {
             Step::Cache(op, bits) => Line::new(Inst::new(op).with_flags(bits), origin),
         }));
     }
+}
+
+/// Whether an instruction is lowered as it is, like most.
+fn needs_nothing(op: Op) -> bool {
+    op.unit().is_vector_alu() && op.info().tied.is_none()
 }
 
 /// What comes before a call or a return, so that the code there starts with no wait and no hazard outstanding.

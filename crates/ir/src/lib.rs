@@ -21,6 +21,7 @@ mod op;
 mod print;
 mod types;
 mod verify;
+mod workers;
 
 pub use attributes::{Attributes, Denormals, Inlining, MemoryCosts, UnusedInputs};
 pub use body::{Block, BlockData, Body, Inst, Value};
@@ -38,3 +39,4 @@ pub use module::{
 pub use op::{Access, AtomicOp, Flags, FloatTest, IntTest, Op, Ordering, Scope};
 pub use types::{AddressSpace, Kind, Type, low_mask, sign_extend};
 pub use verify::{MAX_AGGREGATE_LEAVES, verify};
+pub use workers::Workers;

@@ -172,3 +172,18 @@ pub(crate) struct OpcodeTable {
     /// By format, then by opcode number.
     pub by_number: [&'static [Option<Op>]; Format::COUNT],
 }
+
+/// Each table exists once.
+impl PartialEq for OpcodeTable {
+    fn eq(&self, other: &OpcodeTable) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
+impl Eq for OpcodeTable {}
+
+impl std::fmt::Debug for OpcodeTable {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("OpcodeTable").finish_non_exhaustive()
+    }
+}

@@ -38,6 +38,8 @@ fn known_processors() -> String {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Target {
     pub processor: &'static Processor,
+    /// The processor's, kept at hand.
+    opcodes: &'static crate::encoding::OpcodeTable,
     wave_size: u8,
     pub xnack: Setting,
     pub sramecc: Setting,
@@ -60,6 +62,7 @@ impl Target {
         let setting = |feature| if has(feature) { Setting::Any } else { Setting::Unsupported };
         Target {
             processor,
+            opcodes: processor.family.opcodes(),
             wave_size: if has(Feature::WAVE32) { 32 } else { 64 },
             xnack: setting(Feature::XNACK),
             sramecc: setting(Feature::SRAMECC),
@@ -168,7 +171,7 @@ impl Target {
 impl Target {
     #[inline]
     pub fn encoding(&self, op: Op) -> Option<&'static Encoding> {
-        self.processor.family.opcodes().encodings[op as usize].as_ref()
+        self.opcodes.encodings[op as usize].as_ref()
     }
 
     #[inline]

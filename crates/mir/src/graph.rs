@@ -44,6 +44,7 @@ struct Node {
     dominator: Block,
     /// The numbers of this block and of those it dominates, in a preorder of the dominator tree.
     subtree: std::ops::Range<u32>,
+    solid_from: Block,
     /// The header of the innermost loop that holds the block.
     header: Option<Block>,
     /// The fields below are set for headers.
@@ -82,6 +83,7 @@ impl Graph {
             (node.dominator, node.header) = (dominator.unwrap_or_default(), open);
         }
         graph.number_subtrees();
+        graph.find_solid_stretches(function, bank);
         graph
     }
 
@@ -98,6 +100,31 @@ impl Graph {
         });
         let node = &mut self.nodes[header.index()];
         (node.latch, node.outer, node.leap, node.depth) = (latch, outer, leap, depth);
+    }
+
+    fn find_solid_stretches(&mut self, function: &Function, bank: Bank) {
+        // Blocks whose nearest successor is still to come, with that successor.
+        let mut bypassing: Vec<(Block, Option<Block>)> = Vec::new();
+        for block in function.blocks.keys() {
+            self.nodes[block.index()].solid_from = block;
+            if !function.blocks[block].holds(bank) {
+                continue;
+            }
+            while bypassing.pop_if(|(_, nearest)| nearest.is_some_and(|nearest| nearest <= block)).is_some() {}
+            let dominator = self.dominator(block);
+            let leaves_loop = self.innermost_loop(dominator).is_some_and(|left| left.latch < block);
+            if !leaves_loop && bypassing.last().is_none_or(|&(bypass, _)| bypass <= dominator) {
+                self.nodes[block.index()].solid_from = self.solid_from(dominator);
+            }
+            bypassing.push((block, self.edges(block).first().map(|edge| edge.to)));
+        }
+    }
+
+    /// The first of a block's dominators from which every block in layout order, up to this one, leads to it. A
+    /// register that is live in the block has no hole in that stretch.
+    #[inline]
+    pub(crate) fn solid_from(&self, block: Block) -> Block {
+        self.node(block).solid_from
     }
 
     fn number_subtrees(&mut self) {

@@ -183,8 +183,6 @@ struct Walk<'a> {
     function: &'a Function,
     graph: &'a Graph,
     bank: Bank,
-    /// For each block, the first of its dominators from which there is no hole on the way to it.
-    solid_from: Vec<Block>,
     visited_for: Vec<Option<VReg>>,
     /// Blocks that the register is live in, up to a point.
     pending: Vec<(Block, Point)>,
@@ -193,20 +191,8 @@ struct Walk<'a> {
 
 impl<'a> Walk<'a> {
     fn new(function: &'a Function, graph: &'a Graph, bank: Bank) -> Walk<'a> {
-        let mut solid_from: Vec<Block> = function.blocks.keys().collect();
-        // Blocks whose nearest successor is still to come, with that successor.
-        let mut bypassing: Vec<(Block, Option<Block>)> = Vec::new();
-        for block in function.blocks.keys().filter(|&block| function.blocks[block].holds(bank)) {
-            while bypassing.pop_if(|(_, nearest)| nearest.is_some_and(|nearest| nearest <= block)).is_some() {}
-            let dominator = graph.dominator(block);
-            let leaves_loop = graph.innermost_loop(dominator).is_some_and(|left| left.latch < block);
-            if !leaves_loop && bypassing.last().is_none_or(|&(bypass, _)| bypass <= dominator) {
-                solid_from[block.index()] = solid_from[dominator.index()];
-            }
-            bypassing.push((block, graph.edges(block).first().map(|edge| edge.to)));
-        }
-        let visited_for = vec![None; solid_from.len()];
-        Walk { function, graph, bank, solid_from, visited_for, pending: Vec::new(), spans: Vec::new() }
+        let visited_for = vec![None; function.blocks.len()];
+        Walk { function, graph, bank, visited_for, pending: Vec::new(), spans: Vec::new() }
     }
 
     /// `uses` runs from last to first.
@@ -220,7 +206,7 @@ impl<'a> Walk<'a> {
                 if let Some(round) = self.graph.outermost_loop_after(home, block) {
                     (block, end) = (round.header, points.exit(round.latch) + 1);
                 }
-                let top = self.solid_from[block.index()];
+                let top = self.graph.solid_from(block);
                 if top <= home || end <= solid_to || visits == VISITS_PER_REGISTER {
                     solid_to = solid_to.max(end);
                     continue;

@@ -1,5 +1,7 @@
 //! What the scheduler and the memory model need to know about an access or a fence.
 
+pub use wavelift_ir::{Ordering, Scope};
+
 bitflags::bitflags! {
     /// The kinds of memory that an access may touch or a fence orders.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -8,28 +10,6 @@ bitflags::bitflags! {
         const LDS = 2;
         const SCRATCH = 4;
     }
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub enum Ordering {
-    #[default]
-    NotAtomic,
-    Unordered,
-    Monotonic,
-    Acquire,
-    Release,
-    AcqRel,
-    SeqCst,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Scope {
-    SingleThread,
-    Wavefront,
-    Workgroup,
-    Agent,
-    #[default]
-    System,
 }
 
 /// A part in a program's own tracking of its loads to LDS.

@@ -134,13 +134,12 @@ impl Function {
     }
 
     #[inline]
-    fn operands_in(&self, mut rest: std::ops::Range<usize>) -> impl Iterator<Item = Operand<'_>> {
+    fn operands_in(&self, range: std::ops::Range<usize>) -> impl Iterator<Item = Operand<'_>> {
+        let (end, mut rest) = (range.end, &self.parts[range]);
         std::iter::from_fn(move || {
-            let (first_part, parts) = (rest.start, &self.parts[rest.clone()]);
-            let slot = parts.first()?.slot;
-            let width = 1 + parts[1..].iter().take_while(|part| part.slot == slot).count();
-            rest.start += width;
-            Some(Operand { slot, first_part, parts: &parts[..width] })
+            let (slot, first_part) = (rest.first()?.slot, end - rest.len());
+            let width = 1 + rest[1..].iter().take_while(|part| part.slot == slot).count();
+            Some(Operand { slot, first_part, parts: rest.split_off(..width)? })
         })
     }
 

@@ -25,7 +25,6 @@ mod simplify;
 mod sroa;
 mod symbols;
 mod wave_atomics;
-mod workers;
 
 use wavelift_ir::{Body, Error, Module};
 use wavelift_isa::Target;
@@ -37,7 +36,6 @@ pub use log::{Log, Recording, Totals};
 pub use lower::kernel_arguments::{KernargLayout, KernargSlot, kernarg_layout};
 pub use manager::PassManager;
 pub use pass::{Context, Pass};
-pub use workers::Workers;
 
 /// What selection needs done, in order. Each pass says what it guarantees.
 pub const PREPARE: &[Pass] = &[

@@ -3,13 +3,11 @@
 //! Bodies go through passes in parallel. Logs and errors are gathered in the module's order, so nothing depends on the
 //! number of threads.
 
-use std::num::NonZeroUsize;
-
-use wavelift_ir::{Body, Error, Function, Module, verify};
+use wavelift_ir::{Body, Error, Function, Module, Workers, verify};
 use wavelift_isa::Target;
 
 use crate::pass::{BodyPass, ModulePass, Run};
-use crate::{Context, GuardSettings, Log, Pass, Recording, Verdict, Workers};
+use crate::{Context, GuardSettings, Log, Pass, Recording, Verdict};
 
 pub struct PassManager<'a> {
     target: &'a Target,
@@ -25,9 +23,8 @@ pub struct PassManager<'a> {
 
 impl<'a> PassManager<'a> {
     pub fn new(target: &'a Target) -> Self {
-        let workers = Workers::new(Some(NonZeroUsize::MIN));
         let (guard, recording, log) = Default::default();
-        PassManager { target, verify: false, guard, max_vgprs: None, recording, workers, log }
+        PassManager { target, verify: false, guard, max_vgprs: None, recording, workers: Workers::alone(), log }
     }
 
     pub fn run(&mut self, module: &mut Module, passes: &[Pass]) -> Result<(), Error> {
@@ -94,9 +91,7 @@ impl Runner<'_> {
     }
 
     fn on_bodies(&self, module: &mut Module, passes: &[Pass], workers: &Workers, log: &mut Log) -> Result<(), Error> {
-        let functions = module.functions.iter_mut().enumerate();
-        let bodies = functions.filter_map(|(index, function)| Some((index, function.body.take()?))).collect();
-        let outcomes = workers.map(bodies, |(index, mut body): (usize, Body)| {
+        let outcomes = workers.map_bodies(module, |module, index, mut body| {
             let context = Context { module, function: &module.functions[index], target: self.target };
             let (mut log, mut need) = (Log::default(), None);
             let result = passes.iter().try_for_each(|pass| match pass.run {

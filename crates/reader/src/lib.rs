@@ -9,9 +9,7 @@ mod build;
 mod link;
 mod text;
 
-use std::num::NonZeroUsize;
-
-use wavelift_ir::{Error, Module};
+use wavelift_ir::{Error, Module, Workers};
 
 /// The most bytes that all inputs together may have.
 pub const MAX_INPUT_BYTES: usize = 1 << 30;
@@ -42,32 +40,32 @@ impl<'a> Input<'a> {
 
 /// Reads and checks a module of LLVM text or bitcode.
 pub fn read(input: &[u8]) -> Result<Module, Error> {
-    link(&[Input::new("", input)], Some(NonZeroUsize::MIN))
+    link(&[Input::new("", input)], &Workers::alone())
 }
 
 /// Reads and checks the inputs, and joins them into one module.
 ///
-/// A large text is read on at most `jobs` threads, or one for each core. The result is the same for any number.
-pub fn link(inputs: &[Input], jobs: Option<NonZeroUsize>) -> Result<Module, Error> {
+/// A large text is read on several of the `workers`. The result is the same for any number.
+pub fn link(inputs: &[Input], workers: &Workers) -> Result<Module, Error> {
     match inputs {
         _ if inputs.iter().map(|input| input.bytes.len()).sum::<usize>() > MAX_INPUT_BYTES => {
             Err(Error::new(0, format!("the input is larger than the limit of {MAX_INPUT_BYTES} bytes")))
         }
-        [Input { bytes, is_library: false, .. }] => read_unit(bytes, jobs).map(link::alone),
-        _ => link::link(inputs, jobs),
+        [Input { bytes, is_library: false, .. }] => read_unit(bytes, workers).map(link::alone),
+        _ => link::link(inputs, workers),
     }
 }
 
-fn read_unit(input: &[u8], jobs: Option<NonZeroUsize>) -> Result<build::Unit, Error> {
+fn read_unit(input: &[u8], workers: &Workers) -> Result<build::Unit, Error> {
     let refusal = match input {
-        _ if bitcode::is_bitcode(input) => return bitcode::read(input),
+        _ if bitcode::is_bitcode(input) => return bitcode::read(input, workers),
         [0x7f, b'E', b'L', b'F', ..] => "this is an ELF file, not LLVM IR",
         [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => "the text is in UTF-16: save it as UTF-8",
         _ if input.starts_with(b"__CLANG_OFFLOAD_BUNDLE__") || input.starts_with(b"CCOB") => {
             "this is an offload bundle: take the module out with clang-offload-bundler"
         }
         _ if input.starts_with(b"!<arch>") => "this is an archive: give the modules in it",
-        _ => return text::read(input.strip_prefix(b"\xef\xbb\xbf").unwrap_or(input), jobs),
+        _ => return text::read(input.strip_prefix(b"\xef\xbb\xbf").unwrap_or(input), workers),
     };
     Err(Error::new(0, refusal))
 }

@@ -1,6 +1,6 @@
 //! Bitcode gives what its text gives, a library is read only in part, and damage is refused.
 
-use wavelift_ir::{Location, Module};
+use wavelift_ir::{Location, Module, Workers};
 use wavelift_reader::{Input, link, read};
 
 const TEXT: &[u8] = include_bytes!("everything.ll");
@@ -40,7 +40,9 @@ fn a_wrapper_is_taken_off() {
 
 #[test]
 fn a_library_gives_only_what_is_used() {
-    let module = link(&[Input::new("a", b"declare float @twice(float)"), Input::library("b", BITCODE)], None).unwrap();
+    let module =
+        link(&[Input::new("a", b"declare float @twice(float)"), Input::library("b", BITCODE)], &Workers::alone())
+            .unwrap();
     let functions: Vec<_> = module.functions.iter().map(|it| (it.name.as_str(), it.body.is_some())).collect();
     assert_eq!((functions, module.globals.len()), (vec![("double", true), ("outer", false)], 0));
 }
@@ -50,7 +52,8 @@ fn an_error_in_bitcode_names_the_function() {
     let name = BITCODE.windows(13).position(|window| window == b"workitem.id.x").unwrap();
     let mut changed = BITCODE.to_vec();
     changed[name + 12] = b'w';
-    let error = link(&[Input::new("a", b"declare void @f()"), Input::new("b", &changed)], None).unwrap_err();
+    let error =
+        link(&[Input::new("a", b"declare void @f()"), Input::new("b", &changed)], &Workers::alone()).unwrap_err();
     let message = "in `all`: the intrinsic `llvm.amdgcn.workitem.id.w` is unknown or not supported";
     assert_eq!((error.input, error.line, &error.message[..]), (1, 0, message));
 }

@@ -139,7 +139,11 @@ fn many_functions(first_line: impl Fn(usize) -> &'static str) -> String {
 #[test]
 fn threads_read_what_one_would() {
     let read = |text: &str, jobs: usize| {
-        wavelift_reader::link(&[wavelift_reader::Input::new("", text.as_bytes())], jobs.try_into().ok()).map(|module| {
+        wavelift_reader::link(
+            &[wavelift_reader::Input::new("", text.as_bytes())],
+            &wavelift_ir::Workers::new(jobs.try_into().ok()),
+        )
+        .map(|module| {
             let locations: Vec<_> = (0..module.lines.count).map(|line| module.lines.location(line)).collect();
             (module.to_string(), module.notes, module.asm, locations)
         })

@@ -1,9 +1,9 @@
 //! The compiler from end to end.
 
-use wavelift_ir::{Body, Error, Flags, Function, Lines, Module, Op};
+use wavelift_ir::{Body, Error, Flags, Function, Lines, Module, Op, Workers};
 use wavelift_isa::Target;
 use wavelift_opt::pressure::{Allowance, Estimate};
-use wavelift_opt::{Context, KernargLayout, Log, PREPARE, Pass, PassManager, Workers, kernarg_layout};
+use wavelift_opt::{Context, KernargLayout, Log, PREPARE, Pass, PassManager, kernarg_layout};
 use wavelift_select::Shared;
 
 use crate::output::{self, CompiledFunction};
@@ -56,24 +56,27 @@ pub fn compile(source: &[u8], options: &Options) -> Result<Compiled, Error> {
 
 /// Links modules and libraries, and compiles them to one output. [`Error::input`] says which of them is at fault.
 pub fn compile_linked(inputs: &[Input], options: &Options) -> Result<Compiled, Error> {
-    let (mut module, target, log) = read(inputs, options)?;
-    compile_module(&mut module, target, options, log).map_err(|error| module.lines.place(error))
+    let workers = Workers::new(options.jobs);
+    let (mut module, target, log) = read(inputs, options, &workers)?;
+    compile_module(&mut module, target, options, workers, log).map_err(|error| module.lines.place(error))
 }
 
-fn compile_module(module: &mut Module, target: Target, options: &Options, log: Log) -> Result<Compiled, Error> {
+fn compile_module(
+    module: &mut Module,
+    target: Target,
+    options: &Options,
+    workers: Workers,
+    log: Log,
+) -> Result<Compiled, Error> {
     let passes: Vec<Pass> =
         PREPARE.iter().filter(|pass| !pass.is_optional || options.enables(pass.name)).copied().collect();
-    let PassManager { workers, mut log, .. } = run_passes(module, &target, &passes, options, log)?;
+    let PassManager { workers, mut log, .. } = run_passes(module, &target, &passes, options, workers, log)?;
 
     let surroundings = Surroundings::of(module, &target);
-    let bodies = module
-        .functions
-        .iter_mut()
-        .enumerate()
-        .filter_map(|(index, function)| Some((index, function.body.take()?)))
-        .collect();
-    let (mut functions, mut explanations) = (Vec::new(), Vec::new());
-    for generated in workers.map(bodies, |(index, body)| generate(module, index, body, &surroundings, options)) {
+    let generated =
+        workers.map_bodies(module, |module, index, body| generate(module, index, body, &surroundings, options));
+    let (mut functions, mut explanations) = (Vec::with_capacity(generated.len()), Vec::with_capacity(generated.len()));
+    for generated in generated {
         let (function, explanation, own_log) = generated?;
         functions.push(function);
         explanations.push(explanation);
@@ -99,15 +102,16 @@ fn compile_module(module: &mut Module, target: Target, options: &Options, log: L
 
 /// Runs the given passes on a module, and no others.
 pub fn transform(source: &[u8], passes: &[Pass], options: &Options) -> Result<Transformed, Error> {
-    let (mut module, target, log) = read(&[Input::new("", source)], options)?;
+    let workers = Workers::new(options.jobs);
+    let (mut module, target, log) = read(&[Input::new("", source)], options, &workers)?;
     let mut log =
-        run_passes(&mut module, &target, passes, options, log).map_err(|error| module.lines.place(error))?.log;
+        run_passes(&mut module, &target, passes, options, workers, log).map_err(|error| module.lines.place(error))?.log;
     Ok(Transformed { text: log.timed(&options.recording, "write", || module.to_string()), log })
 }
 
-fn read(inputs: &[Input], options: &Options) -> Result<(Module, Target, Log), Error> {
+fn read(inputs: &[Input], options: &Options, workers: &Workers) -> Result<(Module, Target, Log), Error> {
     let mut log = Log::default();
-    let mut module = log.timed(&options.recording, "read", || wavelift_reader::link(inputs, options.jobs))?;
+    let mut module = log.timed(&options.recording, "read", || wavelift_reader::link(inputs, workers))?;
     let target = with_module_features(options.target, &module).map_err(|error| module.lines.place(error))?;
     runtime::complete(&mut module, &target, options.library_math).map_err(|error| module.lines.place(error))?;
     if options.contract {
@@ -130,11 +134,12 @@ fn run_passes<'a>(
     target: &'a Target,
     passes: &[Pass],
     options: &Options,
+    workers: Workers,
     log: Log,
 ) -> Result<PassManager<'a>, Error> {
     let mut manager = PassManager::new(target);
     (manager.verify, manager.guard, manager.log) = (options.verify, options.guard, log);
-    (manager.workers, manager.recording) = (Workers::new(options.jobs), options.recording.clone());
+    (manager.workers, manager.recording) = (workers, options.recording.clone());
     manager.max_vgprs = options.max_vgprs;
     manager.recording.changes |= options.explain;
     manager.run(module, passes).map(|()| manager)

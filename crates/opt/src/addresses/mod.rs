@@ -9,6 +9,7 @@
 
 mod sum;
 
+use cranelift_entity::EntityRef;
 use rustc_hash::FxHashMap;
 use wavelift_ir::analysis::{Dominators, Induction, Loop, Loops};
 use wavelift_ir::{AddressSpace, Block, Body, Builder, Error, Op, Type, Value};
@@ -97,8 +98,13 @@ fn collect(facts: &Facts, body: &Body, dominators: &Dominators) -> (Vec<Group>, 
             };
             let (group, constant) = *seen.entry(pointer).or_insert_with(|| {
                 let (reading, within) = read(facts, body, pointer, innermost);
-                // On its own, an access gains only if its sum does not get longer.
-                let pays = within.is_some() || reading.sum.terms.len() <= reading.offsets;
+                // On its own, an access gains only if its sum changes and does not get longer.
+                let is_as_written = || {
+                    (reading.sum.terms.len(), reading.offsets, reading.constant) == (1, 1, 0)
+                        && facts.homes[body.operand(pointer, 1).index()] == block
+                        && split(facts, body, &reading.sum).1.is_empty()
+                };
+                let pays = within.is_some() || reading.sum.terms.len() <= reading.offsets && !is_as_written();
                 let group = *numbers.entry((reading.sum.clone(), within)).or_insert(groups.len());
                 match groups.get_mut(group) {
                     Some(group) => group.pays |= group.first_pointer != pointer,

@@ -33,7 +33,9 @@ struct Expander<'a> {
 }
 
 pub fn expand(context: &Context, body: &mut Body) -> Result<(), Error> {
-    let is_foreign = |&value: &Value| !is_native(context, body, body[value].op, body.ty(value), body.operands(value));
+    let has_foreign_types = (0..body.value_count()).any(|index| is_foreign_type(body.ty(Value::new(index))));
+    let check = if has_foreign_types { is_native } else { is_native_operation };
+    let is_foreign = |&value: &Value| !check(context, body, body[value].op, body.ty(value), body.operands(value));
     let mut foreign = Vec::new();
     body.placed().filter(is_foreign).for_each(|value| foreign.push(value));
     if foreign.is_empty() {
@@ -75,15 +77,24 @@ pub fn expand(context: &Context, body: &mut Body) -> Result<(), Error> {
 
 /// Whether it is an integer of a width that selection does not know.
 fn is_odd(ty: Type) -> bool {
-    ty.is_int() & !ty.is_vector() & !matches!(ty, Type::I1 | Type::I8 | Type::I16 | Type::I32 | Type::I64)
+    let bits = ty.element_bits();
+    // The tests are not lazy, as their outcomes are hard to predict.
+    ty.is_int() & !ty.is_vector() & !(bits.is_power_of_two() & (bits & (1 | 8 | 16 | 32 | 64) != 0))
+}
+
+fn is_foreign_type(ty: Type) -> bool {
+    is_odd(ty) || is_fat_pointer(ty)
 }
 
 /// Whether selection takes the operation as it is.
 fn is_native(context: &Context, body: &Body, op: Op, ty: Type, operands: &[Value]) -> bool {
-    let is_foreign = |ty: Type| is_odd(ty) | is_fat_pointer(ty);
-    if is_foreign(ty) || operands.iter().any(|&operand| is_foreign(body.ty(operand))) {
-        return false;
-    }
+    !is_foreign_type(ty)
+        && !operands.iter().any(|&operand| is_foreign_type(body.ty(operand)))
+        && is_native_operation(context, body, op, ty, operands)
+}
+
+/// Likewise, if none of its types is foreign.
+fn is_native_operation(context: &Context, body: &Body, op: Op, ty: Type, operands: &[Value]) -> bool {
     let from = operands.first().map_or(ty, |&operand| body.ty(operand));
     let is_hardware_float = |ty: Type| matches!(ty, Type::F16 | Type::F32 | Type::F64);
     use Intrinsic::*;
@@ -188,7 +199,7 @@ impl Expander<'_> {
 
     fn refuse(&mut self, inst: Inst, operands: &[Value]) -> Value {
         let types = || operands.iter().map(|&operand| self.ty(operand)).chain([inst.ty]);
-        let ty = types().find(|&ty| is_odd(ty) || is_fat_pointer(ty)).or(types().next()).unwrap_or(inst.ty);
+        let ty = types().find(|&ty| is_foreign_type(ty)).or(types().next()).unwrap_or(inst.ty);
         self.fail(format!("`{}` is not supported for the type {ty}", inst.op.describe()));
         self.out.body.undef(inst.ty)
     }

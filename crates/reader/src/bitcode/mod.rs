@@ -16,7 +16,7 @@ mod values;
 use std::collections::VecDeque;
 
 use rustc_hash::FxHashMap;
-use wavelift_ir::{Error, Lines};
+use wavelift_ir::{Error, Lines, Workers};
 
 use crate::build::{FunctionBuilder, MODULE_ASSEMBLY, ModuleBuilder, Name, Result, Unit, check_triple};
 use codes::{block, module as code};
@@ -54,10 +54,10 @@ pub fn is_bitcode(input: &[u8]) -> bool {
 }
 
 /// Reads all of a file.
-pub fn read(input: &[u8]) -> Result<Unit> {
+pub fn read(input: &[u8], workers: &Workers) -> Result<Unit> {
     let mut reader = Reader::open(input)?;
     reader.load(0..reader.symbols.len(), |_| {})?;
-    reader.finish()
+    reader.finish(workers)
 }
 
 fn unwrapped(input: &[u8]) -> Option<&[u8]> {
@@ -183,9 +183,10 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    pub fn finish(mut self) -> Result<Unit> {
+    pub fn finish(mut self, workers: &Workers) -> Result<Unit> {
         self.add_named_metadata();
-        let mut unit = self.builder.finish(self.function, &mut self.metadata).map_err(|it| self.lines.place(it))?;
+        let mut unit =
+            self.builder.finish(self.function, &mut self.metadata, workers).map_err(|it| self.lines.place(it))?;
         unit.module.lines = self.lines;
         Ok(unit)
     }

@@ -15,7 +15,9 @@ pub mod types;
 use std::borrow::Cow;
 
 use rustc_hash::FxHashMap;
-use wavelift_ir::{Block, Body, Error, Function, Global, InlineAsm, Linkage, Module, Op, Symbol, Type, Value, verify};
+use wavelift_ir::{
+    Block, Body, Error, Function, Global, InlineAsm, Linkage, Module, Op, Symbol, Type, Value, Workers, verify,
+};
 
 pub use attributes::{Attribute, alignment, apply_attributes, check_triple, is_kernel_convention, scoped, set_pointee};
 pub use calls::Callee;
@@ -153,7 +155,12 @@ impl<'a> ModuleBuilder<'a> {
     }
 
     /// `constants` holds the initialisers of globals and the targets of aliases.
-    pub fn finish(mut self, constants: FunctionBuilder<'a>, metadata: &mut impl Metadata) -> Result<Unit> {
+    pub fn finish(
+        mut self,
+        constants: FunctionBuilder<'a>,
+        metadata: &mut impl Metadata,
+        workers: &Workers,
+    ) -> Result<Unit> {
         let (mut constants, pending) = constants.finish()?;
         let aliases = self.settle_aliases(&constants, &pending)?;
         self.settle_symbols(&mut constants, &pending)?;
@@ -187,11 +194,9 @@ impl<'a> ModuleBuilder<'a> {
             self.settle_symbols(&mut body, &pending)?;
             let function = &mut self.module.functions[index];
             attributes::apply_to_body(&function.attributes, &mut body);
-            verify(&self.module.aggregates, function, &body)?;
-            // LLVM lets such blocks hold what no pass should meet, such as an instruction that uses itself.
-            body.remove_unreachable_blocks();
             function.body = Some(body);
         }
+        check_bodies(&mut self.module, workers)?;
         Ok(Unit { module: self.module, aliases })
     }
 
@@ -237,3 +242,15 @@ impl<'a> ModuleBuilder<'a> {
 
 /// One entry of a phi.
 pub type Incoming = (Value, Block);
+
+fn check_bodies(module: &mut Module, workers: &Workers) -> Result<()> {
+    // This work alone is too light to start threads for.
+    let workers = if workers.have_started() { workers } else { &Workers::alone() };
+    let checked = workers.map_bodies(module, |module, index, mut body| {
+        verify(&module.aggregates, &module.functions[index], &body)?;
+        // LLVM lets such blocks hold what no pass should meet, such as an instruction that uses itself.
+        body.remove_unreachable_blocks();
+        Ok((index, body))
+    });
+    checked.into_iter().try_for_each(|outcome| outcome.map(|(index, body)| module.functions[index].body = Some(body)))
+}

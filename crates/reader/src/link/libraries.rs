@@ -1,9 +1,7 @@
 //! Reads the inputs, and of each library the definitions that they need, directly or through other libraries.
 
-use std::num::NonZeroUsize;
-
 use rustc_hash::{FxHashMap, FxHashSet};
-use wavelift_ir::Error;
+use wavelift_ir::{Error, Workers};
 
 use crate::build::{Result, Unit};
 use crate::{Input, bitcode};
@@ -15,7 +13,7 @@ enum File<'a> {
 }
 
 /// One unit for each input.
-pub fn read_all(inputs: &[Input], jobs: Option<NonZeroUsize>) -> Result<Vec<Unit>> {
+pub fn read_all(inputs: &[Input], workers: &Workers) -> Result<Vec<Unit>> {
     let blame = |input: usize| move |error| Error { input: input as u32, ..error };
     let (mut files, mut wanted, mut settled) = (Vec::new(), Vec::new(), FxHashSet::default());
     // Older OpenCL libraries have a `printf` that does nothing, as the compiler replaces its calls.
@@ -28,7 +26,7 @@ pub fn read_all(inputs: &[Input], jobs: Option<NonZeroUsize>) -> Result<Vec<Unit
             let exports = reader.exports();
             File::Lazy(Box::new(reader), exports)
         } else {
-            let unit = crate::read_unit(input.bytes, jobs).map_err(blame(index))?;
+            let unit = crate::read_unit(input.bytes, workers).map_err(blame(index))?;
             for named in unit.public() {
                 match named.is_defined {
                     false => wanted.push(named.name.to_owned()),
@@ -51,7 +49,7 @@ pub fn read_all(inputs: &[Input], jobs: Option<NonZeroUsize>) -> Result<Vec<Unit
     }
     let finish = |(index, file)| match file {
         File::Whole(unit) => Ok(*unit),
-        File::Lazy(reader, _) => reader.finish().map_err(blame(index)),
+        File::Lazy(reader, _) => reader.finish(workers).map_err(blame(index)),
     };
     files.into_iter().enumerate().map(finish).collect()
 }

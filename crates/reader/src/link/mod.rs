@@ -8,10 +8,9 @@ mod libraries;
 mod renumber;
 
 use std::collections::hash_map::Entry;
-use std::num::NonZeroUsize;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use wavelift_ir::{Contents, Error, Linkage, Module, Symbol, Visibility};
+use wavelift_ir::{Contents, Error, Linkage, Module, Symbol, Visibility, Workers};
 
 use crate::Input;
 use crate::build::{Alias, Result, Unit};
@@ -74,8 +73,8 @@ pub fn alone(Unit { mut module, aliases }: Unit) -> Module {
     module
 }
 
-pub fn link(inputs: &[Input], jobs: Option<NonZeroUsize>) -> Result<Module> {
-    let units = libraries::read_all(inputs, jobs)?;
+pub fn link(inputs: &[Input], workers: &Workers) -> Result<Module> {
+    let units = libraries::read_all(inputs, workers)?;
     let chosen = choose(inputs, &units)?;
 
     // A symbol that keeps its own name gets the next index. The others then take that of the one they stand for.

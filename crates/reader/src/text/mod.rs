@@ -13,12 +13,11 @@ mod tables;
 mod types;
 mod values;
 
-use std::num::NonZeroUsize;
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 use smallvec::{Array, SmallVec};
-use wavelift_ir::Error;
+use wavelift_ir::{Error, Workers};
 
 use crate::build::{
     Attribute, Callee, FunctionBuilder, MODULE_ASSEMBLY, ModuleBuilder, Node, Result, Unit, apply_attributes,
@@ -58,8 +57,8 @@ struct Parser<'a> {
     argument_align_log2: [u8; 2],
 }
 
-pub fn read(text: &[u8], jobs: Option<NonZeroUsize>) -> Result<Unit> {
-    shares::read(text, jobs).map_or_else(|| Parser::read_entities(text, 0..usize::MAX), Ok)?.finish()
+pub fn read(text: &[u8], workers: &Workers) -> Result<Unit> {
+    shares::read(text, workers).map_or_else(|| Parser::read_entities(text, 0..usize::MAX), Ok)?.finish(workers)
 }
 
 impl<'a> Parser<'a> {
@@ -168,7 +167,7 @@ impl<'a> Parser<'a> {
         result
     }
 
-    fn finish(mut self) -> Result<Unit> {
+    fn finish(mut self, workers: &Workers) -> Result<Unit> {
         for (function, list) in self.builder.module.functions.iter_mut().zip(&self.attributes) {
             let grouped = list.groups.iter().filter_map(|group| self.attribute_groups.get(group)).flatten();
             apply_attributes(function, grouped.chain(&list.own))?;
@@ -177,7 +176,7 @@ impl<'a> Parser<'a> {
         let builder = std::mem::take(&mut self.builder);
         self.builder.module.aggregates = builder.module.aggregates.clone();
         let constants = std::mem::replace(&mut self.function, FunctionBuilder::new(std::iter::empty()));
-        let mut unit = builder.finish(constants, &mut self)?;
+        let mut unit = builder.finish(constants, &mut self, workers)?;
         unit.module.lines = self.lines();
         Ok(unit)
     }

@@ -9,6 +9,7 @@ pub use crate::build::Name;
 const MAX_GAP: usize = 1 << 16;
 /// By how many places the array grows at least.
 const STEP: usize = 32;
+const MOST_RESERVED: usize = 256;
 
 impl<'a> Name<'a> {
     #[inline]
@@ -31,6 +32,12 @@ impl<T> Default for Names<'_, T> {
 }
 
 impl<'a, T: Copy> Names<'a, T> {
+    /// An empty table with room for as many names, since neighbouring functions tend to be alike.
+    pub fn empty_alike(&self) -> Self {
+        let others = FxHashMap::with_capacity_and_hasher(self.others.len().min(MOST_RESERVED), Default::default());
+        Names { others, ..Names::default() }
+    }
+
     /// The place of a name, which is empty if the name is new.
     #[inline]
     pub fn slot(&mut self, name: Name<'a>) -> &mut Option<T> {

@@ -115,7 +115,8 @@ impl<'a> Parser<'a> {
 
     /// Ends the scope of local names, all of which must be defined by now.
     pub fn close_scope(&mut self) -> Result<()> {
-        let locals = std::mem::take(&mut self.locals);
+        let next = self.locals.empty_alike();
+        let locals = std::mem::replace(&mut self.locals, next);
         self.next_number = 0;
         if self.undefined == 0 {
             return Ok(());

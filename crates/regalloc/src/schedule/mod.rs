@@ -90,6 +90,9 @@ pub fn hide_latency(code: &mut Code, liveness: &Liveness, pressure: &Pressure, l
         }
         dag.build(code, liveness, &region);
         let room = |piece: &Piece, class| {
+            if limits[class] == 0 && pressure.peak[class] == 0 {
+                return (0, 0);
+            }
             let live = pressure.at(piece.points.start, class);
             let inside =
                 piece.points.clone().skip(1).map(|point| pressure.at(point, class)).fold(live, u32::max) - live;

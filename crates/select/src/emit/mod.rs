@@ -124,8 +124,11 @@ impl<'a> Emitter<'a> {
     pub fn add(&mut self, inst: &mut Inst, slot: Slot, args: &[Arg]) {
         debug_assert_eq!(inst.use_range().end, self.function.parts.len(), "another instruction came between");
         *if matches!(slot, Slot::Def(_)) { &mut inst.def_count } else { &mut inst.use_count } += args.len() as u16;
-        args.iter().for_each(|&arg| self.function.parts.push(Part { arg, slot, fixed: None }));
-        if args.len() > 1 && inst.opcode != Opcode::Copy {
+        if let [arg] = *args {
+            return self.function.parts.push(Part::new(arg, slot));
+        }
+        self.function.parts.extend(args.iter().map(|&arg| Part::new(arg, slot)));
+        if inst.opcode != Opcode::Copy {
             for pair in args.chunks_exact(2) {
                 if let [Arg::Reg(low), Arg::Reg(high)] = *pair {
                     self.partners[low.index()].get_or_insert((high, false));

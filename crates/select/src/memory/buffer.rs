@@ -130,7 +130,7 @@ impl Selector<'_> {
         match form.kind {
             Kind::Load => self.load(value, Unit::Buffer, memory, address),
             Kind::AtomicLoad => {
-                let memory = Memory { ordering: wavelift_mir::Ordering::Unordered, ..memory };
+                let memory = Memory { ordering: wavelift_ir::Ordering::Unordered, ..memory };
                 self.load(value, Unit::Buffer, memory, address)
             }
             Kind::Store => self.store(operands[0], Unit::Buffer, memory, address),

@@ -9,9 +9,9 @@ use address::{Address, unit_of};
 pub use buffer::scalar_operands;
 pub use combine::combine;
 pub use opcodes::Width;
-use wavelift_ir::{Access, AddressSpace, Flags, Intrinsic, Op, Ordering, Scope, Type, Value};
+use wavelift_ir::{Access, AddressSpace, Flags, Intrinsic, Op, Ordering, Type, Value};
 use wavelift_isa::{self as isa, Op as Hw, Unit};
-use wavelift_mir::{self as mir, Arg, Bank, InstFlags, Memory, Opcode, Slot, Spaces};
+use wavelift_mir::{Arg, Bank, InstFlags, Memory, Opcode, Slot, Spaces};
 
 use crate::emit::{Args, Src};
 use crate::selector::{Field, Rest, Selector};
@@ -19,31 +19,20 @@ use crate::selector::{Field, Rest, Selector};
 /// The most dwords that a scalar load reads.
 const WIDEST_SCALAR_LOAD: usize = 16;
 
-fn ordering(access: Access) -> mir::Ordering {
+/// The weakest ordering that serves a compare-and-swap whether it succeeds or fails.
+fn ordering(access: Access) -> Ordering {
     match (access.ordering, access.failure_ordering) {
-        (Ordering::SeqCst, _) | (_, Ordering::SeqCst) => mir::Ordering::SeqCst,
-        (Ordering::AcqRel, _) | (Ordering::Release, Ordering::Acquire) => mir::Ordering::AcqRel,
-        (Ordering::Acquire, _) | (_, Ordering::Acquire) => mir::Ordering::Acquire,
-        (Ordering::Release, _) => mir::Ordering::Release,
-        (Ordering::Monotonic, _) => mir::Ordering::Monotonic,
-        (Ordering::Unordered, _) => mir::Ordering::Unordered,
-        (Ordering::NotAtomic, _) => mir::Ordering::NotAtomic,
+        (Ordering::Release, Ordering::Acquire) => Ordering::AcqRel,
+        (success, failure) => success.max(failure),
     }
 }
 
 fn describe(access: Access, flags: Flags, spaces: Spaces) -> Memory {
-    let scope = match access.scope {
-        Scope::SingleThread => mir::Scope::SingleThread,
-        Scope::Wavefront => mir::Scope::Wavefront,
-        Scope::Workgroup => mir::Scope::Workgroup,
-        Scope::Agent => mir::Scope::Agent,
-        Scope::System => mir::Scope::System,
-    };
     Memory {
         spaces,
         object: 0,
         ordering: ordering(access),
-        scope,
+        scope: access.scope,
         one_address_space: access.one_address_space,
         volatile: access.volatile,
         nontemporal: flags.contains(Flags::NONTEMPORAL),

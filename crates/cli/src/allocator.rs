@@ -146,4 +146,19 @@ mod tests {
         }
         assert_eq!(last, (CLASSES - 1, LARGEST));
     }
+
+    /// This program's own allocator is the one under test.
+    #[test]
+    fn blocks_keep_their_contents_as_they_grow_shrink_and_are_reused() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut blocks: Vec<Vec<u8>> = vec![Vec::new(); 32];
+        for _ in 0..4000 {
+            let (mark, most) = (random.u8(..32), 1 << random.u32(..21));
+            let block = &mut blocks[usize::from(mark)];
+            assert!(block.iter().all(|&byte| byte == mark));
+            block.resize(random.usize(..most), mark);
+            block.shrink_to_fit();
+            assert!(vec![0u8; random.usize(..most)].iter().all(|&byte| byte == 0));
+        }
+    }
 }

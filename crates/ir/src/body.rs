@@ -231,6 +231,11 @@ impl Body {
         }
     }
 
+    /// The symbols whose addresses it has named, in no order. Some may have no uses left.
+    pub fn symbols(&self) -> impl Iterator<Item = Symbol> {
+        self.constants.keys().filter_map(|&(op, _)| if let Op::Address(symbol) = op { Some(symbol) } else { None })
+    }
+
     /// Follows a renumbering of the module's symbols. Those that are gone must have no uses.
     pub fn rename_symbols(&mut self, renamed: impl Fn(Symbol) -> Option<Symbol>) {
         let addresses: Vec<_> = self.constants.extract_if(|(op, _), _| matches!(op, Op::Address(_))).collect();

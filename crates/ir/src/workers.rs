@@ -97,3 +97,18 @@ impl Workers {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn results_keep_their_order_as_the_threads_grow_in_number() {
+        let workers = Workers::new(NonZeroUsize::new(4));
+        for count in [0, 1, 2, 1000, 3] {
+            let doubled = workers.map((0..count).collect(), |item| item * 37 % 2000, |item| 2 * item);
+            assert!(doubled.into_iter().eq((0..count).map(|item| 2 * item)));
+            assert_eq!(workers.have_started(), count > 1);
+        }
+    }
+}

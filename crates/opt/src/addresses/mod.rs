@@ -98,13 +98,9 @@ fn collect(facts: &Facts, body: &Body, dominators: &Dominators) -> (Vec<Group>, 
             };
             let (group, constant) = *seen.entry(pointer).or_insert_with(|| {
                 let (reading, within) = read(facts, body, pointer, innermost);
-                // On its own, an access gains only if its sum changes and does not get longer.
-                let is_as_written = || {
-                    (reading.sum.terms.len(), reading.offsets, reading.constant) == (1, 1, 0)
-                        && facts.homes[body.operand(pointer, 1).index()] == block
-                        && split(facts, body, &reading.sum).1.is_empty()
-                };
-                let pays = within.is_some() || reading.sum.terms.len() <= reading.offsets && !is_as_written();
+                // On its own, an access gains only if its sum changes, and outside a loop does not get longer.
+                let pays = (within.is_some() || reading.sum.terms.len() <= reading.offsets)
+                    && !is_as_written(facts, body, block, pointer, &reading, within);
                 let group = *numbers.entry((reading.sum.clone(), within)).or_insert(groups.len());
                 match groups.get_mut(group) {
                     Some(group) => group.pays |= group.first_pointer != pointer,
@@ -126,6 +122,23 @@ fn collect(facts: &Facts, body: &Body, dominators: &Dominators) -> (Vec<Group>, 
         }
     }
     (groups, sites)
+}
+
+/// Whether making the sum anew would give the same instructions, in the same `block`.
+fn is_as_written(
+    facts: &Facts,
+    body: &Body,
+    block: Block,
+    pointer: Value,
+    reading: &Reading,
+    within: Option<Loop>,
+) -> bool {
+    let (home, Sum { root, terms }) = (|value: Value| facts.homes[value.index()], &reading.sum);
+    let stays = |of: Loop| terms[0].change == Change::Otherwise && !facts.loops.contains(of, home(*root));
+    (terms.len(), reading.offsets, reading.constant) == (1, 1, 0)
+        && home(body.operand(pointer, 1)) == block
+        && within.is_none_or(stays)
+        && split(facts, body, &reading.sum).1.is_empty()
 }
 
 /// Reads a pointer with an eye to its loop if only a part of it changes there, else to part its uniform terms from the

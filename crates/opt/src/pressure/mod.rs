@@ -16,9 +16,8 @@ mod trace;
 
 use std::cmp::Reverse;
 
-use cranelift_entity::EntityRef;
 use wavelift_ir::analysis::{Dominators, Loops, Uniformity};
-use wavelift_ir::{AddressSpace, Attributes, Body, Op, Symbol, Value};
+use wavelift_ir::{AddressSpace, Attributes, Body, Symbol};
 use wavelift_isa::Target;
 
 use crate::Context;
@@ -103,14 +102,13 @@ impl<'a> Allowance<'a> {
     /// With the LDS of the variables that the body names.
     pub fn of(context: &Context<'a>, body: &Body) -> Self {
         let globals = &context.module.globals;
-        let size = |index| match body[Value::new(index)].op {
-            Op::Address(Symbol::Global(global)) if globals[global as usize].space == AddressSpace::LDS => {
+        let size = |symbol| match symbol {
+            Symbol::Global(global) if globals[global as usize].space == AddressSpace::LDS => {
                 globals[global as usize].size
             }
             _ => 0,
         };
-        let values = if globals.is_empty() { 0 } else { body.value_count() };
-        let bytes = (0..values).map(size).fold(0, u64::saturating_add).min(context.target.lds_bytes().into());
+        let bytes = body.symbols().map(size).fold(0, u64::saturating_add).min(context.target.lds_bytes().into());
         Allowance::new(context.target, &context.function.attributes, bytes as u32)
     }
 

@@ -35,7 +35,7 @@ pub fn map_code() {
     let before = page_faults();
     advise(wavelift_common_code_start as *const u8..wavelift_common_code_end as *const u8, MADV_POPULATE_READ);
     if page_faults() - before > MOST_HUGE_FAULTS {
-        // This takes a few milliseconds once. The file then stays cached in huge pages, for all later processes.
+        // This takes 10 to 20 ms once. The file then stays cached in huge pages, for all later processes.
         advise(&raw const __ehdr_start..&raw const etext, MADV_COLLAPSE);
     }
 }

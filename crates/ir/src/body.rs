@@ -249,6 +249,9 @@ impl Body {
     /// Lets `change` give each instruction the numbers that another module has for its symbol, type, note and line.
     pub fn renumber(&mut self, change: impl FnMut(&mut Inst)) {
         self.insts.values_mut().for_each(change);
+        if self.constants.iter().all(|(&key, &value)| key == (self[value].op, self[value].ty)) {
+            return;
+        }
         let mut constants: Vec<Value> = std::mem::take(&mut self.constants).into_values().collect();
         constants.sort_unstable();
         for value in constants {

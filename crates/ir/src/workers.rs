@@ -34,9 +34,16 @@ impl Workers {
         self.threads.get_or_init(|| std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN)).get()
     }
 
-    /// Whether some work has been worth threads already.
-    pub fn have_started(&self) -> bool {
-        self.helpers.borrow().is_some()
+    /// For work that is too light to start threads for, but can use them if other work has.
+    pub fn if_started<R>(&self, work: impl FnOnce(&Workers) -> R) -> R {
+        if self.helpers.borrow().is_some() { work(self) } else { work(&Workers::alone()) }
+    }
+
+    /// Takes a quick look at each body. The results are by function, with the default for a declaration.
+    pub fn survey<R: Default + Send>(&self, module: &Module, look: impl Fn(usize, &Body) -> R + Sync) -> Vec<R> {
+        let bodies = module.functions.iter().map(|function| function.body.as_ref()).enumerate().collect();
+        let look = |(index, body): (usize, Option<&Body>)| body.map(|body| look(index, body)).unwrap_or_default();
+        self.if_started(|workers| workers.map(bodies, |(_, body)| body.map_or(0, Body::value_count), look))
     }
 
     /// Takes each body out of the module, and works on it and its function's index. The results are in that order.
@@ -108,7 +115,7 @@ mod tests {
         for count in [0, 1, 2, 1000, 3] {
             let doubled = workers.map((0..count).collect(), |item| item * 37 % 2000, |item| 2 * item);
             assert!(doubled.into_iter().eq((0..count).map(|item| 2 * item)));
-            assert_eq!(workers.have_started(), count > 1);
+            assert_eq!(workers.if_started(Workers::threads), if count > 1 { 4 } else { 1 });
         }
     }
 }

@@ -279,7 +279,7 @@ impl Module {
             target: self.target_id(),
             version: [1, if self.version == Version::V4 { 1 } else { 2 }],
         };
-        let mut bytes = Vec::with_capacity(2048);
+        let mut bytes = Vec::with_capacity(2048 * metadata.kernels.len());
         rmp_serde::encode::write_named(&mut bytes, &metadata).expect("plain data can be written to a vector");
         bytes
     }

@@ -5,7 +5,9 @@
 
 use cranelift_entity::EntityRef;
 use wavelift_ir::analysis::Components;
-use wavelift_ir::{AddressSpace, Block, Body, Effect, Error, Intrinsic, MemoryCosts, Module, Op, Symbol, Type, Value};
+use wavelift_ir::{
+    AddressSpace, Block, Body, Effect, Error, Intrinsic, MemoryCosts, Module, Op, Symbol, Type, Value, Workers,
+};
 use wavelift_isa::{self as isa, Target};
 
 /// A share of the instructions above this many percent sets a hint.
@@ -15,17 +17,16 @@ const SCATTER_WEIGHT: u64 = 1000;
 /// In bytes, between one access and the next.
 const LARGE_STRIDE: u64 = 64;
 
-pub fn annotate(module: &mut Module, target: &Target) -> Result<(), Error> {
+pub fn annotate(module: &mut Module, target: &Target, workers: &Workers) -> Result<(), Error> {
     let called = |body: &Body| body.placed().filter_map(|value| callee(body, value)).collect::<Vec<_>>();
     let has_many = module.functions.iter().filter(|function| function.body.is_some()).count() > 1;
-    let callees: Vec<Vec<usize>> = module
-        .functions
-        .iter()
-        .map(|each| each.body.as_ref().filter(|_| has_many).map_or(Vec::new(), called))
-        .collect();
+    let callees = workers.survey(module, |_, body| if has_many { called(body) } else { Vec::new() });
+    // Those that call nothing need not wait for others.
+    let leaves =
+        workers.survey(module, |index, body| callees[index].is_empty().then(|| Survey::run(module, target, body)));
     for &index in Components::compute(callees.len(), |index| callees[index].iter().copied()).iter().flatten() {
         let Some(body) = &module.functions[index].body else { continue };
-        let costs = Survey::run(module, target, body);
+        let costs = leaves[index].unwrap_or_else(|| Survey::run(module, target, body));
         let function = &mut module.functions[index];
         let exceeds = |cost: u64| cost.saturating_mul(100) / costs.instructions.max(1) > THRESHOLD;
         let scattered = costs.indirect.saturating_add(costs.large_stride).saturating_mul(SCATTER_WEIGHT);

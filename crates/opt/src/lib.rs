@@ -41,10 +41,10 @@ pub use pass::{Context, Pass};
 pub const PREPARE: &[Pass] = &[
     Pass::on_module("amdgpu-perf-hint", hints::annotate).optional(),
     Pass::on_body("prepare-callees", inline::prepare_callee).optional(),
-    Pass::on_module("inline", |module, _| inline::inline(module)),
-    Pass::on_module("align-lds", |module, _| lower::lds::align(module)).optional(),
-    Pass::on_module("outline-whole-wave", |module, _| lower::whole_wave::outline(module)),
-    Pass::on_module("lower-calls", |module, _| lower::calls::lower(module)),
+    Pass::on_module("inline", |module, _, _| inline::inline(module)),
+    Pass::on_module("align-lds", |module, _, _| lower::lds::align(module)).optional(),
+    Pass::on_module("outline-whole-wave", |module, _, workers| lower::whole_wave::outline(module, workers)),
+    Pass::on_module("lower-calls", |module, _, workers| lower::calls::lower(module, workers)),
     Pass::on_body("lower-stack", lower::stack::lower),
     Pass::on_body("amdgpu-lower-kernel-arguments", lower::kernel_arguments::lower),
     Pass::on_body("split-aggregates", lower::aggregates::split),
@@ -84,8 +84,8 @@ pub const PREPARE: &[Pass] = &[
     Pass::on_body("sink", motion::sink::sink).guarded().only_if(|body| body.blocks.len() > 1),
     Pass::on_body("codegenprepare", prepare::near_uses::copy).optional().only_if(is_raw),
     Pass::on_body("break-crit-edges", cfg::split_edges),
-    Pass::on_module("globaldce", |module, _| symbols::remove_unused(module)),
-    Pass::on_module("check-symbols", |module, _| symbols::check_defined(module)),
+    Pass::on_module("globaldce", |module, _, _| symbols::remove_unused(module)),
+    Pass::on_module("check-symbols", |module, _, _| symbols::check_defined(module)),
 ];
 
 /// Some passes find next to nothing in what LLVM has optimised.

@@ -38,7 +38,7 @@ impl<'a> PassManager<'a> {
         for stage in passes.chunk_by(runs_on) {
             let last = &stage[stage.len() - 1];
             match last.run {
-                Run::Module(run) => runner.on_module(module, last, run, &mut self.log)?,
+                Run::Module(run) => runner.on_module(module, last, run, &self.workers, &mut self.log)?,
                 Run::Body(_) => runner.on_bodies(module, stage, &self.workers, &mut self.log)?,
             }
             if is_printed(last) {
@@ -68,9 +68,16 @@ impl Runner<'_> {
     }
 
     /// Such a pass may move code between functions and renumber symbols, so the guard undoes all of it or none.
-    fn on_module(&self, module: &mut Module, pass: &Pass, run: ModulePass, log: &mut Log) -> Result<(), Error> {
+    fn on_module(
+        &self,
+        module: &mut Module,
+        pass: &Pass,
+        run: ModulePass,
+        workers: &Workers,
+        log: &mut Log,
+    ) -> Result<(), Error> {
         let old = (self.guards(pass) || self.recording.changes).then(|| module.clone());
-        log.timed(self.recording, pass.name, || run(module, self.target))?;
+        log.timed(self.recording, pass.name, || run(module, self.target, workers))?;
         if let Some(old) = old {
             let originals: rustc_hash::FxHashMap<&str, _> =
                 definitions(&old).map(|each| (&*each.0.name, each)).collect();

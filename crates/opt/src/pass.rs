@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use wavelift_ir::{Body, Error, Function, Module};
+use wavelift_ir::{Body, Error, Function, Module, Workers};
 use wavelift_isa::Target;
 
 /// What a pass on one body may look at. The module's bodies are out of it meanwhile, so they are independent.
@@ -13,7 +13,7 @@ pub struct Context<'a> {
     pub target: &'a Target,
 }
 
-pub(crate) type ModulePass = fn(&mut Module, &Target) -> Result<(), Error>;
+pub(crate) type ModulePass = fn(&mut Module, &Target, &Workers) -> Result<(), Error>;
 pub(crate) type BodyPass = fn(&Context, &mut Body) -> Result<(), Error>;
 
 #[derive(Clone, Copy, Debug)]

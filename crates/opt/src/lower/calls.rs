@@ -6,6 +6,7 @@
 
 use wavelift_ir::{
     Access, AddressSpace, Aggregates, Body, Builder, Error, Function, Module, Op, Param, ParamFlags, Type, Value,
+    Workers,
 };
 use wavelift_isa::convention::{MOST_DWORDS, STACK_ALIGNMENT};
 
@@ -14,9 +15,9 @@ use crate::inline::copy_by_value;
 
 const POINTER: Type = Type::pointer(AddressSpace::PRIVATE);
 
-pub fn lower(module: &mut Module) -> Result<(), Error> {
+pub fn lower(module: &mut Module, workers: &Workers) -> Result<(), Error> {
     if module.functions.iter().all(|function| function.is_kernel)
-        && !module.functions.iter().flat_map(|function| &function.body).any(Body::makes_calls)
+        && !workers.survey(module, |_, body| body.makes_calls()).contains(&true)
     {
         return Ok(());
     }

@@ -6,20 +6,19 @@
 
 use cranelift_entity::EntityRef;
 use wavelift_ir::Intrinsic::{Ballot, Cttz, Readlane, SetInactive, StrictWwm};
-use wavelift_ir::{AddressSpace, Attributes, Block, Body, Builder, Effect, Error, Function, Inst, IntTest, Linkage};
+use wavelift_ir::{
+    AddressSpace, Attributes, Block, Body, Builder, Effect, Error, Function, Inst, IntTest, Linkage, Workers,
+};
 use wavelift_ir::{Module, Op, Param, Symbol, Type, Value};
 
 use super::calls::fits_registers;
 use crate::emit::{Emit, Plain, Values, nest};
 
-pub fn outline(module: &mut Module) -> Result<(), Error> {
-    for index in 0..module.functions.len() {
-        let is_root = |body: &Body, value: Value| body[value].op == Op::Intrinsic(StrictWwm);
-        let Some(mut body) =
-            module.functions[index].body.take_if(|body| body.placed().any(|value| is_root(body, value)))
-        else {
-            continue;
-        };
+pub fn outline(module: &mut Module, workers: &Workers) -> Result<(), Error> {
+    let is_root = |body: &Body, value: Value| body[value].op == Op::Intrinsic(StrictWwm);
+    let have_roots = workers.survey(module, |_, body| body.placed().any(|value| is_root(body, value)));
+    for (index, has_roots) in have_roots.into_iter().enumerate() {
+        let Some(mut body) = module.functions[index].body.take_if(|_| has_roots) else { continue };
         body.remove_unreachable_blocks();
         let (order, origins) = origins(&body);
         for (block, root) in order.into_iter().filter(|&(_, value)| is_root(&body, value)).collect::<Vec<_>>() {

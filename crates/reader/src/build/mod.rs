@@ -196,7 +196,7 @@ impl<'a> ModuleBuilder<'a> {
             attributes::apply_to_body(&function.attributes, &mut body);
             function.body = Some(body);
         }
-        check_bodies(&mut self.module, workers)?;
+        workers.if_started(|workers| check_bodies(&mut self.module, workers))?;
         Ok(Unit { module: self.module, aliases })
     }
 
@@ -244,8 +244,6 @@ impl<'a> ModuleBuilder<'a> {
 pub type Incoming = (Value, Block);
 
 fn check_bodies(module: &mut Module, workers: &Workers) -> Result<()> {
-    // This work alone is too light to start threads for.
-    let workers = if workers.have_started() { workers } else { &Workers::alone() };
     let checked = workers.map_bodies(module, |module, index, mut body| {
         verify(&module.aggregates, &module.functions[index], &body)?;
         // LLVM lets such blocks hold what no pass should meet, such as an instruction that uses itself.

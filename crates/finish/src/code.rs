@@ -126,6 +126,7 @@ pub(crate) fn opposite(test: Test) -> Test {
 pub(crate) type Insertions = Vec<(usize, Inst)>;
 
 impl CodeBlock {
+    /// Makes the insertions in place. Each new line takes the origin of the one that it goes before.
     pub fn splice(&mut self, insertions: &[(usize, Inst)]) {
         let Some(&(_, any)) = insertions.first() else { return };
         let (mut end, lines) = (self.lines.len(), &mut self.lines);

@@ -9,6 +9,7 @@ use std::collections::BinaryHeap;
 use super::liveness::Liveness;
 use super::trace::{Dword, Kind, Trace};
 
+/// Ranks above every real stretch, and fits the top 23 bits of a priority.
 const ANY_STRETCH: u32 = (1 << 23) - 1;
 
 /// How the next step is chosen among those that raise the pressure. The number caps the rise that a rule tells apart.
@@ -95,6 +96,7 @@ impl<'a> Walk<'a> {
         self.start(region);
         let (trace, first) = (self.trace, self.trace.regions[region].steps.start);
         let mut nodes = self.link(region);
+        // The highest goes next: by stretch, then by least growth, then by place. One number compares fastest.
         let priority = |node: &Node, at: usize| {
             let (kind, growth) = (trace.steps[first + at].kind, node.growth.clamp(0, rule as i32));
             let stretch = if kind == Kind::Pure && growth == 0 { ANY_STRETCH } else { node.stretch.min(ANY_STRETCH) };
